@@ -1,0 +1,49 @@
+# Needs only Python 3 and make. Everything else is fetched into .dev/.
+PYTHON ?= python3
+BOOTSTRAP := .dev/venvs/bootstrap
+TEST := $(CURDIR)/.dev/venvs/test/bin
+TERRAFORM := $(CURDIR)/.dev/programs/terraform-1.15/bin
+
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
+export UV_CACHE_DIR := $(CURDIR)/.dev/downloads/uv
+
+.PHONY: demo test test-oldest bench lint tools lock clean
+
+demo: $(BOOTSTRAP)/.ready
+	$(BOOTSTRAP)/bin/python tools/toolchain.py demo
+	PATH="$(TERRAFORM):$$PATH" .dev/venvs/demo/bin/ansible-playbook -i localhost, --diff examples/demo/playbook.yml
+
+test: lint
+	$(TEST)/pytest -n 2 --dist worksteal
+	.dev/venvs/oldest/bin/pytest -n 2 --dist worksteal -m controller
+
+test-oldest: tools
+	.dev/venvs/oldest/bin/pytest -n 2 --dist worksteal
+
+bench: $(BOOTSTRAP)/.ready
+	$(BOOTSTRAP)/bin/python tools/toolchain.py bench
+	PYTHONPATH=tests $(TEST)/python -m benchmarks $(ONLY)
+
+lint: tools
+	$(TEST)/ruff check .
+	$(TEST)/ruff format --check .
+	$(TEST)/mypy
+	PATH="$(TEST):$$PATH" $(TEST)/ansible-lint
+	$(TEST)/python tools/validate_modules.py
+
+tools: $(BOOTSTRAP)/.ready
+	$(BOOTSTRAP)/bin/python tools/toolchain.py test
+
+lock: $(BOOTSTRAP)/.ready
+	cd tools/requirements && for name in demo test oldest importer peers; do \
+		$(CURDIR)/$(BOOTSTRAP)/bin/uv pip compile --quiet --universal --no-header --no-annotate \
+			--python-version 3.13 $$name.in -o $$name.txt || exit 1; \
+	done
+
+clean:
+	rm -rf .dev dist
+
+$(BOOTSTRAP)/.ready: tools/requirements/bootstrap.txt
+	$(PYTHON) -m venv $(BOOTSTRAP)
+	$(BOOTSTRAP)/bin/pip install --quiet --requirement $<
+	touch $@

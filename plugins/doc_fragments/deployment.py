@@ -1,0 +1,75 @@
+# Copyright (c) The plumbline.terraform maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+"""
+
+    PLANNING = r"""
+options:
+  targets:
+    description: Plan only these addresses and what they depend on.
+    type: list
+    elements: str
+    default: []
+  replace:
+    description: Replace these addresses even if they have not changed.
+    type: list
+    elements: str
+    default: []
+  refresh:
+    description: Whether to read the real resources before planning.
+    type: bool
+    default: true
+  parallelism:
+    description: How many operations Terraform runs at a time.
+    type: int
+  complex_vars:
+    description: Accepted and without effect, because variables always keep their types.
+    type: bool
+    default: false
+  no_color:
+    description:
+      - By default the diff and the prompt are in colour when Ansible's output is, and the result's text is plain.
+      - V(true) takes the colour out everywhere. V(false) also keeps it in the result's C(stdout).
+    type: bool
+"""
+
+    APPLYING = r"""
+options:
+  auto:
+    description:
+      - With V(false), show a plan that changes something, and apply that very plan only if a person answers C(yes).
+      - Where nobody can answer, the task fails at once and returns the plan and its digest.
+    type: bool
+    default: true
+  check_destroy:
+    description: Refuse a plan that deletes or replaces anything, unless the task is to destroy.
+    type: bool
+    default: false
+  protect:
+    description:
+      - Refuse a plan that deletes or replaces a matching address, even where the task is to destroy.
+      - C(*) stands for any text. A pattern covers every instance of a resource and everything in a module, and it
+        matches inside child modules too.
+    type: list
+    elements: str
+    default: []
+  purge_workspace:
+    description: After destroying, delete the workspace too, unless it is V(default).
+    type: bool
+    default: false
+  migrate_state:
+    description: Where the backend has changed, copy the states to the new one first. It must hold no resources.
+    type: bool
+    default: false
+  allow_local_state:
+    description: In an AWX or ansible-runner job, apply even though the local state file seems to vanish with the job.
+    type: bool
+    default: false
+"""

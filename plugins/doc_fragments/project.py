@@ -1,0 +1,108 @@
+# Copyright (c) The plumbline.terraform maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+"""
+
+    PROJECT_PATH = r"""
+options:
+  project_path:
+    description:
+      - The directory of the root module.
+      - A relative path starts at the playbook's directory on a local connection, and at the user's home over SSH.
+      - Relative paths in options that name a state, plan, variables or backend file start here.
+    type: path
+    required: true
+"""
+
+    BINARY = r"""
+options:
+  binary_path:
+    description: The Terraform or OpenTofu binary. By default C(terraform), or else C(tofu), from E(PATH).
+    type: path
+  required_version:
+    description: A version constraint that the binary must meet, such as V(~> 1.5).
+    type: str
+  plugin_paths:
+    description: Directories to take providers from, laid out as a filesystem mirror. No provider is then downloaded.
+    type: list
+    elements: path
+"""
+
+    BACKEND = r"""
+options:
+  workspace:
+    description:
+      - The workspace to use. By default E(TF_WORKSPACE), or else V(default).
+      - Plugins that only read state use, in place of V(default), the workspace selected at the command line.
+    type: str
+  backend_config:
+    description:
+      - Settings for the backend that the project declares. They select the state, and win over O(backend_config_files).
+      - A task that names no settings uses those last used in the project, unless tasks have used several backends there.
+    type: dict
+  backend_config_files:
+    description:
+      - Files of backend settings, of which later ones win. The file in E(TF_BACKEND_CONFIG_FILE) is read first.
+    type: list
+    elements: path
+"""
+
+    STATE_FILE = r"""
+options:
+  state_file:
+    description: A local state file to use in place of the project's own.
+    type: path
+"""
+
+    LOCKING = r"""
+options:
+  lock:
+    description: Whether to lock the state.
+    type: bool
+    default: true
+  lock_timeout:
+    description: How many seconds to wait for a lock that another run holds. By default the task fails at once.
+    type: int
+"""
+
+    VARIABLES = r"""
+options:
+  variables:
+    description:
+      - Values for the project's variables, exactly as typed. They win over O(variables_files).
+      - For a variable declared as a list, set, map, tuple or object, HCL text such as V(["a", "b"]) works too.
+      - A name that the project does not declare is an error.
+    type: dict
+  variables_files:
+    description: Variable files, of which later ones win.
+    type: list
+    elements: path
+    aliases: [variables_file]
+"""
+
+    INIT = r"""
+options:
+  force_init:
+    description: Accepted and without effect, because C(init) runs whenever it could change something.
+    type: bool
+    default: false
+  overwrite_init:
+    description: With V(false), O(init_reconfigure) and O(provider_upgrade) do nothing in a project that is initialised.
+    type: bool
+    default: true
+  init_reconfigure:
+    description: Accept a backend block that has changed, and use whatever state the new backend holds.
+    type: bool
+    default: false
+  provider_upgrade:
+    description: Move modules and providers to the newest versions that the project allows. Not done in check mode.
+    type: bool
+    default: false
+"""

@@ -1,0 +1,77 @@
+# mypy: allow-untyped-calls
+"""The one place that knows AnsibleModule: options in, a job, a result or an error out."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Callable, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from .errors import MissingLibraryError, PlumblineError
+from .results import for_success, without_secrets
+from .system.channel import PRIVATE_KEY, Channel
+from .system.session import RunSettings, Session
+from .system.supervision import supervised
+
+Job = Callable[[Session, Mapping[str, Any]], dict[str, Any]]
+
+
+class _DiscreetModule(AnsibleModule):
+    """Keeps options out of syslog and `-vvv` without `no_log`, which would also damage equal text in outputs."""
+
+    def _load_params(self) -> None:
+        super()._load_params()
+        self.from_controller: dict[str, Any] = self.params.pop(PRIVATE_KEY, None) or {}
+
+    def _log_invocation(self) -> None:
+        self.log("Invoked; options are not logged because they may hold secrets")
+
+    def _return_formatted(self, kwargs: dict[str, Any]) -> None:
+        super()._return_formatted({**kwargs, "invocation": {}})
+
+
+def run_job(job: Job, argument_spec: Mapping[str, Any], **rules: Any) -> NoReturn:
+    """`rules` are AnsibleModule's, such as `required_if`."""
+    module = _DiscreetModule(argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
+    given = module.from_controller
+    session = Session(RunSettings(module.check_mode, module._diff, **given.get("settings", {})))
+    session.redactor.add(given.get("secrets"))
+    channel = None
+    if "channel" in given:
+        # Without it the task still runs, only with no progress lines and nobody to ask.
+        with suppress(OSError):
+            channel = session.audience = Channel(
+                Path(given["channel"]), session.stopping, interactive=given["interactive"]
+            )
+    with supervised(session, channel):
+        result = _outcome(job, session, module.params)
+    secrets: list[Any] = []
+    if result.get("failed") or "channel" not in given:
+        result = without_secrets(result, session.redactor)
+    else:
+        result, secrets = for_success(result, session.redactor)
+    for warning in session.warnings:
+        module.warn(session.redactor.text(warning))
+    if "channel" in given:
+        result[PRIVATE_KEY] = {"secrets": secrets, "lines": channel.lines if channel else []}
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
+
+
+def _outcome(job: Job, session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return job(session, params)
+    except MissingLibraryError as error:
+        return {"failed": True, "msg": missing_required_lib(error.library)}
+    except PlumblineError as error:
+        return {"changed": False, **error.details, "failed": True, "msg": error.message}
+    except OSError as error:
+        return {"failed": True, "msg": f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."}
+    except Exception:
+        # Reported here rather than by Ansible so that it is masked like any other failure.
+        return {"failed": True, "msg": f"This is a fault in plumbline.terraform.\n{traceback.format_exc()}"}

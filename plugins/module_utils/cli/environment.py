@@ -1,0 +1,45 @@
+"""The environment that Terraform runs in."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# Below this, trading memory for speed could get a large provider killed.
+_ROOMY_BYTES = 4 << 30
+
+
+def base_environment(subcommand: str) -> dict[str, str]:
+    """The user's environment, less what would pick another state or break a command's output."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("TF_WORKSPACE", "TF_DATA_DIR") and not name.startswith("TF_CLI_ARGS")
+    }
+    if subcommand in ("plan", "apply"):
+        environment.update({name: os.environ[name] for name in extra_argument_names(subcommand)})
+    if not environment.get("TF_LOG_PATH"):
+        # The log holds secrets, and would otherwise go to stderr and from there into the result.
+        environment = {name: value for name, value in environment.items() if not name.startswith("TF_LOG")}
+    environment.update(TF_IN_AUTOMATION="1", TF_INPUT="0", CHECKPOINT_DISABLE="1")
+    if "GOGC" not in environment and "GOMEMLIMIT" not in environment and (memory := memory_limit()) >= _ROOMY_BYTES:
+        environment.update(GOGC="400", GOMEMLIMIT=str(memory // 4))
+    return environment
+
+
+def extra_argument_names(subcommand: str) -> list[str]:
+    """The variables by which the user's environment adds arguments to a subcommand."""
+    return [name for name in ("TF_CLI_ARGS", f"TF_CLI_ARGS_{subcommand}") if os.environ.get(name)]
+
+
+@cache
+def memory_limit() -> int:
+    """Bytes of memory: the container's limit, or else the machine's."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for name in _MEMORY_LIMIT_FILES:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(name).read_bytes()))
+    return min(limits)

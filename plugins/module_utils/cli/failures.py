@@ -1,0 +1,52 @@
+"""Turn a failed command into one message that names the cause and the next step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..errors import PlumblineError
+from ..model.diagnostics import Diagnostic
+from ..model.state import UPGRADE_HINT
+
+_SHOWN_ERRORS = 5
+_STDERR_CHARACTERS = 8000
+_NEXT_STEPS = {
+    "Error acquiring the state lock": (
+        "Wait for that run or raise lock_timeout. If it is dead, give its ID to terraform_state's unlock option."
+    ),
+    "No value for required variable": "Give it in variables or variables_files.",
+    "Invalid value for input variable": "Give a value of the declared type.",
+    "does not match configured version": "Set provider_upgrade: true to move to the version that is now asked for.",
+    "Saved plan is stale": "Make a new plan, and have it reviewed again.",
+    "Invalid legacy provider address": UPGRADE_HINT,
+    "Invalid quoted type constraints": UPGRADE_HINT,
+    "Invalid resource name": f"If this project was written for Terraform 0.11: {UPGRADE_HINT}",
+}
+
+
+class CommandError(PlumblineError):
+    """Terraform itself reported a failure."""
+
+    def __init__(self, title: str, returncode: int, diagnostics: Sequence[Diagnostic], stderr: str) -> None:
+        self.errors = [diagnostic for diagnostic in diagnostics if diagnostic.is_error]
+        self.stderr = stderr.strip()[-_STDERR_CHARACTERS:]
+        causes = [str(error) for error in self.errors[:_SHOWN_ERRORS]]
+        if len(self.errors) > _SHOWN_ERRORS:
+            causes.append(f"{len(self.errors) - _SHOWN_ERRORS} more errors are in diagnostics.")
+        cause = "\n".join(causes) or self.stderr or f"it exited with status {returncode} and said nothing."
+        steps = dict.fromkeys(step for sign, step in _NEXT_STEPS.items() if sign in " ".join(cause.split()))
+        super().__init__(
+            "\n".join([f"{title} failed: {cause}", *steps]),
+            rc=returncode,
+            stderr=self.stderr,
+            diagnostics=[diagnostic.as_result() for diagnostic in diagnostics],
+        )
+
+    @property
+    def asks_for_init(self) -> bool:
+        # Once something was changed, running the same command again is no cure, whatever the errors say.
+        if self.details.get("changed"):
+            return False
+        if self.errors:
+            return any(error.asks_for_init for error in self.errors)
+        return Diagnostic("error", " ".join(self.stderr.split())).asks_for_init

@@ -1,0 +1,163 @@
+"""One Terraform or OpenTofu binary."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Callable
+
+from ..errors import InputError, StoppedError
+from ..model.diagnostics import Diagnostic
+from ..model.events import RunLog
+from ..model.versions import Constraint, Version
+from ..system.process import Finished, run_process
+from ..system.session import Session
+from .environment import base_environment
+from .failures import CommandError
+
+# The one line that every version prints alike: `version -json` came with 0.13, and does not name the product.
+_BANNER = re.compile(rb"^(Terraform|OpenTofu) v(\S+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a command runs, and on which state."""
+
+    directory: Path
+    data_directory: Path | None = None
+    workspace: str = "default"
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class TerraformRunner:
+    session: Session
+    binary: str
+    product: str
+    version: Version
+
+    @classmethod
+    def find(cls, session: Session, binary_path: str | None, directory: Path) -> TerraformRunner:
+        """`directory` matters to version managers, which choose the binary by the files there."""
+        binary = _locate(binary_path, directory)
+        # An empty data directory keeps old versions from inspecting every installed provider.
+        environment = {**base_environment("version"), "TF_DATA_DIR": str(session.directory / "no-data")}
+        finished = run_process(session, [binary, "version"], directory, environment)
+        session.check_running()
+        banner = _BANNER.search(finished.stdout)
+        if not banner:
+            said = finished.stderr.strip()[:500]
+            raise InputError(f"{binary} is neither Terraform nor OpenTofu. Check binary_path. {said}".strip())
+        return cls(session, binary, banner[1].decode(), Version.parse(banner[2].decode()))
+
+    def __str__(self) -> str:
+        return f"{self.product} {self.version}"
+
+    @property
+    def is_opentofu(self) -> bool:
+        return self.product == "OpenTofu"
+
+    @property
+    def evaluates_variables_early(self) -> bool:
+        """Whether backends or module sources may use variables, so that `init` needs them."""
+        return self.version.at_least(1, 8) if self.is_opentofu else self.version.at_least(1, 15)
+
+    def require(self, constraint: str) -> None:
+        if not Constraint.parse(constraint).allows(self.version):
+            raise InputError(
+                f"{self.binary} is {self}, but required_version is {constraint!r}. Point binary_path at one that matches."
+            )
+
+    def run(self, place: Place, *arguments: str, check: bool = True) -> Finished:
+        with self.session.working_on(lambda: f"{self._title(arguments)} in {place.directory.name}"):
+            finished = self._start(place, arguments, None)
+        if check:
+            self.check(arguments, finished)
+        return finished
+
+    def stream(
+        self,
+        place: Place,
+        arguments: Sequence[str],
+        log: RunLog,
+        observe: Callable[[Mapping[str, Any]], None] | None = None,
+    ) -> Finished:
+        """Run a command with `-json`, feeding its events to `log` as they come. The caller checks the outcome."""
+
+        def on_line(line: bytes) -> None:
+            try:
+                event = json.loads(line)
+            except ValueError:
+                # Warnings about the CLI configuration, and some wrappers, print plain text first.
+                return
+            if isinstance(event, dict):
+                self._forget_private_file(event.get("diagnostic") or {})
+                log.stopping = self.session.must_stop
+                log.add(event)
+                if observe:
+                    observe(event)
+
+        return self._start(place, arguments, on_line)
+
+    def read_json(self, place: Place, *arguments: str, check: bool = True) -> Any:
+        return json.loads(json_part(self.run(place, *arguments, check=check).stdout) or b"{}")
+
+    def validate(self, place: Place) -> list[Diagnostic]:
+        report = self.read_json(place, "validate", "-json", check=False)
+        self.session.check_running()
+        return [Diagnostic.from_json(entry) for entry in report.get("diagnostics", ())]
+
+    def check(self, arguments: Sequence[str], finished: Finished, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        # An interrupted plan can exit with 0 and still be incomplete.
+        if finished.interrupted:
+            raise StoppedError(f"The task was stopped during {self._title(arguments)}.")
+        if finished.returncode:
+            raise CommandError(self._title(arguments), finished.returncode, diagnostics, _plain(finished.stderr))
+
+    def _forget_private_file(self, diagnostic: dict[str, Any]) -> None:
+        """A line in a file that the user never wrote, and that is about to be deleted, points nowhere."""
+        if diagnostic.get("range", {}).get("filename", "").startswith(str(self.session.directory)):
+            del diagnostic["range"]
+
+    def _title(self, arguments: Sequence[str]) -> str:
+        words = arguments[: 2 if arguments[0] in ("state", "workspace", "providers") else 1]
+        return " ".join(["tofu" if self.is_opentofu else "terraform", *words])
+
+    def _start(self, place: Place, arguments: Sequence[str], on_line: Callable[[bytes], None] | None) -> Finished:
+        environment = {**base_environment(arguments[0]), **place.environment}
+        if place.data_directory:
+            environment["TF_DATA_DIR"] = str(place.data_directory)
+        if place.workspace != "default":
+            environment["TF_WORKSPACE"] = place.workspace
+        return run_process(self.session, [self.binary, *arguments], place.directory, environment, on_line)
+
+
+def json_part(output: bytes) -> bytes:
+    """A command's JSON document, without any plain warning that was printed ahead of it."""
+    return output if output.startswith(b"{") else b"".join(output.partition(b"\n{")[1:]).lstrip()
+
+
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+def _plain(text: str) -> str:
+    """Not every subcommand takes -no-color, which would also drop the frame around errors."""
+    return re.sub(r"(?m)^[╷│╵] ?", "", without_colour(text))
+
+
+def _locate(binary_path: str | None, directory: Path) -> str:
+    names = (binary_path, str(directory / binary_path)) if binary_path else ("terraform", "tofu")
+    for name in names:
+        if found := shutil.which(name):
+            return os.path.abspath(found)
+    if binary_path:
+        raise InputError(f"binary_path {binary_path} is not an executable file. Check the path.")
+    raise InputError(
+        "Neither terraform nor tofu is on PATH. Set binary_path, or install one with the role plumbline.terraform.install."
+    )

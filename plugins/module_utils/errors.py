@@ -1,0 +1,49 @@
+"""Every failure that a user can meet. The adapter turns these into a failed result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class PlumblineError(Exception):
+    """A failure with a message for people, and `details` to add to the task's result."""
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = details
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InputError(PlumblineError):
+    """An option or a file that the user gave cannot be used."""
+
+
+class RefusedError(PlumblineError):
+    """The request is well formed, but carrying it out would be unsafe or was not approved."""
+
+
+class StoppedError(PlumblineError):
+    """The task was interrupted, or nobody is waiting for it any more."""
+
+
+class MissingLibraryError(PlumblineError):
+    """A feature needs a Python library that the host lacks."""
+
+    def __init__(self, library: str) -> None:
+        super().__init__(f"The Python library {library} is not installed.")
+        self.library = library
+
+
+@contextmanager
+def adding_details(**details: Any) -> Iterator[None]:
+    """Add to the result of any failure inside the block, without replacing what it already says."""
+    try:
+        yield
+    except PlumblineError as error:
+        error.details = {**details, **error.details}
+        raise

@@ -1,0 +1,207 @@
+"""Plan, guard, approve, and apply or destroy."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..cli.environment import extra_argument_names
+from ..errors import InputError, RefusedError, adding_details
+from ..model.addresses import AddressPattern
+from ..model.digest import require_digest
+from ..model.plan import Plan
+from ..project.applying import apply
+from ..project.migration import migrate
+from ..project.options import ProjectOptions, pick
+from ..project.planning import PlanOptions, Proposal
+from ..project.saved_plan import SavedPlan
+from ..project.workspace import Workspace
+from ..system.session import Session
+from .approval import confirm
+from .guards import refuse_destruction, refuse_unsound_state, refuse_vanishing_state
+from .preview import current_outputs, describe, plan_destination, preview, reporting_failure, text_to_show
+from .workspaces import delete_workspace
+
+
+@dataclass(frozen=True)
+class DeployOptions:
+    state: str = "present"
+    auto: bool = True
+    approved: str | None = None
+    check_destroy: bool = False
+    protect: Sequence[str] = ()
+    plan_file: str | None = None
+    purge_workspace: bool = False
+    allow_local_state: bool = False
+    no_color: bool | None = None
+
+
+def terraform(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
+    with Deployment(Workspace(session, pick(ProjectOptions, params)), params) as deployment:
+        deployment.prepare()
+        if deployment.needs_answer:
+            with adding_details(**deployment.description()):
+                confirm(session, deployment.review_text(), f"Apply this plan to {deployment.workspace}?")
+        return deployment.finish()
+
+
+class Deployment:
+    """Two steps, so that a person can be asked in between: `prepare` changes nothing, and `finish` does the rest."""
+
+    def __init__(self, workspace: Workspace, params: Mapping[str, Any], label: str = "") -> None:
+        self.workspace = workspace
+        self._options = options = pick(DeployOptions, params)
+        self._plan_options = replace(pick(PlanOptions, params), destroy=options.state == "absent")
+        self._protect = [AddressPattern(pattern) for pattern in options.protect]
+        self._approved = None if options.approved is None else require_digest(options.approved)
+        self._label = label
+        self._settings = workspace.session.settings
+        self._applies = options.state != "planned" and not self._settings.check_mode
+        self._held = ExitStack()
+        self._proposal: Proposal | None = None
+        self._migrated = False
+        self._nothing_to_destroy = False
+
+    def __enter__(self) -> Deployment:
+        return self
+
+    def __exit__(self, *_error: Any) -> None:
+        self._held.close()
+
+    @property
+    def needs_answer(self) -> bool:
+        return self._asks and self._proposal is not None and not self._proposal.plan.is_empty
+
+    def prepare(self) -> None:
+        workspace, options = self.workspace, self._options
+        workspace.require_plannable()
+        self._held.enter_context(workspace.turn())
+        with reporting_failure(workspace):
+            if self._applies and options.state == "present" and not options.allow_local_state:
+                refuse_vanishing_state(workspace)
+            self._migrated = migrate(workspace)
+            refuse_unsound_state(workspace)
+            if options.state == "absent" and not workspace.exists():
+                self._nothing_to_destroy = True
+            elif self._plans_first():
+                self._proposal = self._propose()
+                self._review(self._proposal)
+
+    def review_text(self) -> str:
+        return text_to_show(self._proposal, self._options.no_color) if self._proposal else ""
+
+    def description(self) -> dict[str, Any]:
+        described = describe(self._proposal, self._options.no_color) if self._proposal else self.workspace.as_result()
+        return {"state": self._options.state, **described}
+
+    def finish(self) -> dict[str, Any]:
+        workspace, options, proposal = self.workspace, self._options, self._proposal
+        if self._nothing_to_destroy:
+            return self._skip_destroy()
+        with reporting_failure(workspace), adding_details(**self.description()):
+            # Applying a plan with no changes still stores what its refresh found.
+            if proposal and not (self._applies and (not proposal.plan.is_empty or proposal.plan.drift)):
+                result = {**self.description(), "changed": not proposal.plan.is_empty}
+                result["outputs"] = current_outputs(proposal)
+            else:
+                result = self._apply()
+            if options.state == "absent" and options.purge_workspace and workspace.name != "default":
+                with adding_details(changed=result["changed"]):
+                    if self._applies:
+                        delete_workspace(workspace)
+                result["changed"] = True
+        return {**result, "changed": result["changed"] or self._migrated}
+
+    @property
+    def _asks(self) -> bool:
+        return self._applies and not self._options.auto and self._approved is None
+
+    @property
+    def _needs_digest(self) -> bool:
+        return self._approved is not None or not self._options.auto
+
+    def _plans_first(self) -> bool:
+        options = self._options
+        guarded = bool(self._protect) or (options.check_destroy and options.state != "absent")
+        # Arguments that the environment gives to one of the two commands must not be lost by merging them.
+        separate = set(extra_argument_names("plan") + extra_argument_names("apply")) - {"TF_CLI_ARGS"}
+        looked_at = self._settings.diff or self._needs_digest or options.plan_file is not None
+        return not self._applies or guarded or looked_at or bool(separate)
+
+    def _propose(self) -> Proposal:
+        workspace, options = self.workspace, self._options
+        if self._applies and options.plan_file is not None:
+            return self._load(options.plan_file)
+        destination = plan_destination(workspace, options.plan_file)
+        if self._settings.check_mode:
+            save = self._settings.diff or self._needs_digest
+            return preview(workspace, self._plan_options, save=save, destination=destination, label=self._label)
+        proposal = Proposal.make(workspace, self._plan_options, save=True, label=self._label)
+        if destination and proposal.saved:
+            proposal.saved.keep_as(destination, workspace)
+        return proposal
+
+    def _load(self, plan_file: str) -> Proposal:
+        workspace = self.workspace
+        name = workspace.options.path(plan_file)
+        if not name.is_file():
+            raise InputError(f"plan_file {name} does not exist. Write it first, with state: planned.")
+        # A copy, so that what is checked and shown is what is applied even if the file is replaced meanwhile.
+        copy = workspace.session.new_file("plan", name.read_bytes())
+        workspace.installation.prepare()
+        SavedPlan(copy).refuse_unless_made_for(workspace, name)
+        proposal = Proposal.load(workspace, copy)
+        if differing := workspace.variables.differing_from(proposal.plan.document.get("variables", {})):
+            raise RefusedError(
+                f"plan_file {name} was made with another value for the variable {', '.join(differing)}. "
+                "Nothing was applied. Make a new plan."
+            )
+        if self._options.state == "absent" and any(c.action not in ("delete", "forget") for c in proposal.plan.changes):
+            raise RefusedError(f"plan_file {name} is not a plan to destroy, so state: absent does not apply it.")
+        return proposal
+
+    def _review(self, proposal: Proposal) -> None:
+        options = self._options
+        proposal.examine(text=self._settings.diff or self._asks, digest=self._needs_digest)
+        with adding_details(**self.description()):
+            check_destroy = options.check_destroy and options.state != "absent"
+            refuse_destruction(proposal.plan, check_destroy=check_destroy, protect=self._protect)
+            if self._approved is not None and not proposal.plan.is_empty and proposal.digest != self._approved:
+                raise RefusedError(
+                    "The plan is not the one that was approved, so nothing was applied. The state, the configuration or "
+                    f"a variable changed since. {proposal.plan.headline()} Review it, and approve {proposal.digest}."
+                )
+
+    def _apply(self) -> dict[str, Any]:
+        applied = apply(self.workspace, self._plan_options, self._proposal, self._label)
+        result = self.description()
+        earlier = self._proposal.log.diagnostics if self._proposal else []
+        shown = result.get("stdout", "") if self._proposal and self._proposal.coloured_text else ""
+        headline = applied.plan.headline()
+        return {
+            **result,
+            "changed": not applied.plan.is_empty,
+            "plan": result.get("plan") or applied.plan.as_result(),
+            "outputs": {} if self._emptied else applied.outputs(self.workspace),
+            "diagnostics": [item.as_result() for item in dict.fromkeys([*earlier, *applied.log.diagnostics])],
+            "command": shlex.join(applied.command),
+            "stdout": (shown or (f"{headline}\n" if applied.plan.is_empty else "")) + applied.log.text,
+            "stderr": applied.stderr,
+            "msg": headline,
+        }
+
+    @property
+    def _emptied(self) -> bool:
+        return self._options.state == "absent" and not self._plan_options.targets
+
+    def _skip_destroy(self) -> dict[str, Any]:
+        workspace = self.workspace
+        missing = (
+            f"state_file {workspace.state_path}" if workspace.options.state_file else f"The workspace {workspace.name}"
+        )
+        workspace.session.warn(f"{missing} does not exist, so there is nothing to destroy in {workspace.directory}.")
+        nothing = {"outputs": {}, "diagnostics": [], "command": "", "stdout": "", "stderr": "", "changed": False}
+        return {**self.description(), **nothing, "plan": Plan().as_result(), "msg": Plan().headline()}

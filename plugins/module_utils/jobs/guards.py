@@ -1,0 +1,58 @@
+"""Reasons to refuse a plan, or to refuse to make one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import RefusedError
+from ..model.addresses import AddressPattern
+from ..model.plan import Change, Plan
+from ..project.rescue import Rescue
+from ..project.workspace import Workspace
+from ..stores.file import FileStore
+
+_NAMED = 20
+
+
+def refuse_unsound_state(workspace: Workspace) -> None:
+    Rescue(workspace).refuse_if_pending()
+    if workspace.state_path:
+        store = FileStore(workspace.session, workspace.state_path)
+        store.refuse_if_lost()
+        store.refuse_if_old()
+
+
+def refuse_vanishing_state(workspace: Workspace) -> None:
+    settings, path = workspace.session.settings, workspace.state_path
+    if not (path and settings.job_directory):
+        return
+    path = path.resolve()
+    directory = next(parent for parent in path.parents if parent.exists())
+    in_container = settings.job_has_container and directory.stat().st_dev == Path("/").stat().st_dev
+    if in_container or path.is_relative_to(Path(settings.job_directory).resolve()):
+        raise RefusedError(
+            f"The state would be kept in {path}, which vanishes with this job, so nothing was applied. Give the project "
+            "a remote backend or, if the file does outlive the job, set allow_local_state: true."
+        )
+
+
+def refuse_destruction(plan: Plan, *, check_destroy: bool, protect: Sequence[AddressPattern]) -> None:
+    destructive = [change for change in plan.changes if change.destroys]
+    protected = [change for change in destructive if _is_protected(change, protect)]
+    if protected:
+        raise RefusedError(f"The plan destroys what protect covers, so nothing was applied: {_listed(protected)}.")
+    if destructive and check_destroy:
+        raise RefusedError(
+            f"check_destroy is set and the plan destroys, so nothing was applied: {_listed(destructive)}."
+        )
+
+
+def _is_protected(change: Change, protect: Sequence[AddressPattern]) -> bool:
+    addresses = [address for address in (change.address, change.previous_address) if address]
+    return any(pattern.matches(address) for pattern in protect for address in addresses)
+
+
+def _listed(changes: Sequence[Change]) -> str:
+    names = sorted(f"{change.address} ({change.action})" for change in changes)
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

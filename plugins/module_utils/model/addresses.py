@@ -1,0 +1,96 @@
+"""Addresses of resources and modules, as Terraform writes them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..errors import InputError
+from .hcl_syntax import Token
+from .hcl_values import constant_from, quote
+
+_KEY = r'\[(?:(?P<index>\d{1,18})|(?P<text>"(?:[^"\\\n]|\\.)*"))\]'
+_STEP = re.compile(rf"(?P<name>\w[\w-]*)(?:{_KEY})?(?P<more>\.?)")
+
+
+class Step(NamedTuple):
+    """A name with the key that `count` or `for_each` gives it."""
+
+    name: str
+    key: int | str | None = None
+
+    def __str__(self) -> str:
+        if self.key is None:
+            return self.name
+        return f"{self.name}[{quote(self.key) if isinstance(self.key, str) else self.key}]"
+
+
+@dataclass(frozen=True)
+class Address:
+    """A resource or one of its instances; or, with no `resource`, a module."""
+
+    modules: tuple[Step, ...] = ()
+    mode: str = "managed"
+    type: str = ""
+    resource: Step | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Address:
+        steps = _read_steps(text)
+        modules: list[Step] = []
+        while len(steps) - 2 * len(modules) > 1 and steps[2 * len(modules)] == Step("module"):
+            modules.append(steps[2 * len(modules) + 1])
+        rest = steps[2 * len(modules) :]
+        if modules and not rest:
+            return cls(tuple(modules))
+        mode = "data" if rest and rest[0] == Step("data") else "managed"
+        if len(rest) != (3 if mode == "data" else 2) or rest[-2].key is not None:
+            raise InputError(
+                f'{text!r} is not an address. Write one such as aws_subnet.nodes or module.app.aws_instance.web["a"].'
+            )
+        return cls(tuple(modules), mode, rest[-2].name, rest[-1])
+
+    @property
+    def module(self) -> str:
+        return ".".join(f"module.{step}" for step in self.modules)
+
+    def without_keys(self) -> Address:
+        modules = tuple(Step(step.name) for step in self.modules)
+        return Address(modules, self.mode, self.type, self.resource and Step(self.resource.name))
+
+    def __str__(self) -> str:
+        parts = (self.module, "data" if self.mode == "data" else "", self.type, str(self.resource or ""))
+        return ".".join(filter(None, parts))
+
+
+def _read_steps(text: str) -> list[Step]:
+    """The dotted parts of the text, or none where it is malformed."""
+    steps, position = [], 0
+    while match := _STEP.match(text, position):
+        key = int(match["index"]) if match["index"] else None
+        if match["text"] and (key := constant_from([Token("string", match["text"], 0)])) is None:
+            break
+        steps.append(Step(match["name"], key))
+        position = match.end()
+        if not match["more"]:
+            return steps if position == len(text) else []
+    return []
+
+
+class AddressPattern:
+    """An address in which `*` stands for any text. It covers all that is inside what it names, in any module."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.strip()
+        if "*" not in self.text and len(_read_steps(self.text)) != 1:
+            self.text = str(Address.parse(self.text))
+        self._regex = re.compile(".*".join(map(re.escape, re.split(r"\*+", self.text))) + r"(?:$|[.\[])")
+
+    def matches(self, address: str) -> bool:
+        parsed = Address.parse(address)
+        return any(
+            self._regex.match(str(Address(form.modules[depth:], form.mode, form.type, form.resource)))
+            for form in (parsed, Address(parsed.without_keys().modules, parsed.mode, parsed.type, parsed.resource))
+            for depth in range(len(form.modules) + 1)
+        )

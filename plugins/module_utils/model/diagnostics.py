@@ -1,0 +1,47 @@
+"""Terraform's errors and warnings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: str
+    summary: str
+    detail: str = ""
+    file: str | None = None
+    line: int | None = None
+    address: str | None = None
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Diagnostic:
+        # The snippet is left out on purpose: it quotes source lines and values, which may be secrets.
+        where = data.get("range") or {}
+        return cls(
+            severity=data.get("severity", "error"),
+            summary=data.get("summary", ""),
+            detail=data.get("detail", ""),
+            file=where.get("filename"),
+            line=where.get("start", {}).get("line"),
+            address=data.get("address"),
+        )
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == "error"
+
+    @property
+    def asks_for_init(self) -> bool:
+        """Diagnostics carry no code, but each one that `init` would cure names that command."""
+        text = f"{self.summary} {self.detail}"
+        return self.is_error and not self.address and ("terraform init" in text or "tofu init" in text)
+
+    def as_result(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, (self.address, self.file and f"{self.file} line {self.line}")))
+        return self.summary + (f" ({place})" if place else "") + (f": {self.detail}" if self.detail else "")

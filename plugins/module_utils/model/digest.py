@@ -1,0 +1,64 @@
+"""The digest by which a person approves a change."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..errors import InputError
+from .plan import Plan
+
+# A digest is shown in clear and covers secrets, so each guess at one must be costly.
+_ROUNDS = 300_000
+_FORMAT = re.compile(r"v1-[0-9a-f]{64}")
+_VALUE_FIELDS = ("actions", "before", "after", "after_unknown", "importing")
+
+
+def require_digest(text: str, option: str = "approved") -> str:
+    if not _FORMAT.fullmatch(text.strip()):
+        raise InputError(
+            f"{option} is empty or is not a digest, so nothing was changed. "
+            "Pass the digest that the preview returned, such as plan.digest from terraform_plan."
+        )
+    return text.strip()
+
+
+def digest_of(identity: Any, content: Any) -> str:
+    """`identity` says which state is changed, and `content` how."""
+    summary = hashlib.sha256(_canonical(content)).digest()
+    return "v1-" + hashlib.pbkdf2_hmac("sha256", summary, b"plumbline" + _canonical(identity), _ROUNDS).hex()
+
+
+def plan_digest(plan: Plan, identity: Any) -> str:
+    """Variables, provider settings and provisioners count too: they decide what an apply does, and where."""
+    document = plan.document
+    configuration = document.get("configuration", {})
+    changes = sorted(plan.changes, key=lambda change: (change.address, change.deposed or ""))
+    content = {
+        "changes": [[c.address, c.previous_address, c.deposed, _values(c.values)] for c in changes],
+        "outputs": {name: _values(document["output_changes"][name]) for name in plan.outputs},
+        "invocations": document.get("action_invocations", []),
+        "variables": document.get("variables", {}),
+        "providers": {name: item.get("expressions") for name, item in configuration.get("provider_config", {}).items()},
+        "provisioners": dict(_provisioners(configuration.get("root_module", {}), "")),
+    }
+    return digest_of(identity, content)
+
+
+def _values(record: Mapping[str, Any]) -> list[Any]:
+    return [record.get(name) for name in _VALUE_FIELDS]
+
+
+def _provisioners(module: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for resource in module.get("resources", ()):
+        if resource.get("provisioners"):
+            yield prefix + resource["address"], resource["provisioners"]
+    for name, call in module.get("module_calls", {}).items():
+        yield from _provisioners(call.get("module", {}), f"{prefix}module.{name}.")
+
+
+def _canonical(value: Any) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

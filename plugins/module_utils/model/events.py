@@ -1,0 +1,104 @@
+"""Follow the event stream of `plan -json` and `apply -json`."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Mapping
+from typing import Any
+
+from .diagnostics import Diagnostic
+from .plan import STATE_ONLY_ACTIONS, Change, Plan, check_format
+
+KEPT_MESSAGES = 200
+_TOLD_TO_PEOPLE = ("planned_change", "resource_drift", "change_summary", "apply_complete", "apply_errored")
+# Terraform means these for people at its command line; `state_file` is this collection's own option.
+_IRRELEVANT_WARNINGS = ("Deprecated flag: -state",)
+
+
+class RunLog:
+    """All that one command reported. Events of unknown types are passed over, as the format asks."""
+
+    def __init__(self) -> None:
+        self.plan = Plan()
+        self.diagnostics: list[Diagnostic] = []
+        self.outputs: dict[str, Any] | None = None
+        # The state itself, where Terraform could neither store it nor write errored.tfstate.
+        self.dumped_state: Mapping[str, Any] | None = None
+        self.running: dict[str, str] = {}
+        self.completed: Counter[str] = Counter()
+        self.failed: set[str] = set()
+        self.began_applying = False
+        self.touched_something = False
+        self.stopping = False
+        self._messages: deque[str] = deque(maxlen=KEPT_MESSAGES)
+        self._message_count = 0
+
+    def add(self, event: Mapping[str, Any]) -> None:
+        kind = event.get("type", "")
+        if kind == "version":
+            check_format("event stream", event.get("ui", ""))
+        elif kind == "planned_change":
+            self.plan.add_change(Change.from_event(event["change"]))
+        elif kind == "resource_drift":
+            self.plan.add_drift(Change.from_event(event["change"]))
+        elif kind == "planned_action_invocation":
+            self.plan.invocations.append(event.get("@message", ""))
+        elif kind == "outputs":
+            self._add_outputs(event["outputs"])
+        elif kind == "diagnostic" and event["diagnostic"].get("summary") not in _IRRELEVANT_WARNINGS:
+            self.diagnostics.append(Diagnostic.from_json(event["diagnostic"]))
+        elif kind == "log" and "state" in event:
+            self.dumped_state = event["state"]
+        elif kind.startswith(("apply_", "provision_")):
+            self._add_step(kind, event["hook"])
+        if kind in _TOLD_TO_PEOPLE:
+            self._messages.append(event.get("@message", ""))
+            self._message_count += 1
+
+    def _add_outputs(self, outputs: Mapping[str, Any]) -> None:
+        if any("action" in output for output in outputs.values()):
+            self.plan.set_outputs({name: output["action"] for name, output in outputs.items()})
+        else:
+            self.outputs = dict(outputs)
+
+    def _add_step(self, kind: str, hook: Mapping[str, Any]) -> None:
+        address = hook["resource"]["addr"]
+        # Reading a data source is reported in the same words as applying, even while planning.
+        if hook.get("action") == "read":
+            return
+        self.began_applying = True
+        self.touched_something |= kind in ("apply_complete", "provision_start")
+        if kind == "apply_start":
+            self.running[address] = hook["action"]
+        elif kind == "apply_complete":
+            self.running.pop(address, None)
+            self.completed[address] += 1
+        elif kind == "apply_errored" and not self.stopping:
+            self.running.pop(address, None)
+            self.failed.add(address)
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.is_error]
+
+    @property
+    def text(self) -> str:
+        left_out = self._message_count - len(self._messages)
+        return "\n".join([*([f"({left_out} earlier lines left out)"] if left_out else []), *self._messages])
+
+    def outcome(self, plan: Plan) -> dict[str, list[str]]:
+        """Where each change of `plan` stood when this apply ended."""
+        failed = self.failed | {error.address for error in self.errors if error.address not in self.running}
+        outcome: dict[str, list[str]] = {"done": [], "failed": [], "in_flight": [], "not_started": []}
+        for change in sorted(plan.changes, key=lambda change: change.address):
+            steps = self.completed[change.address]
+            if change.address in failed:
+                standing = "failed"
+            elif change.action in STATE_ONLY_ACTIONS:
+                standing = "done" if self.began_applying else "not_started"
+            elif steps >= (2 if change.action == "replace" else 1):
+                standing = "done"
+            else:
+                standing = "in_flight" if steps or change.address in self.running else "not_started"
+            outcome[standing].append(change.address)
+        return outcome

@@ -1,0 +1,143 @@
+"""A state document."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError
+from .addresses import Step
+from .redaction import marked_parts, mask_marked
+
+CURRENT_FORMAT = 4
+UPGRADE_HINT = "Bring the project up to date with plumbline.terraform.terraform_upgrade."
+
+
+class EncryptedStateError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One object in a state: `data` is its own record, and `resource` the record of the block it belongs to."""
+
+    resource: Mapping[str, Any]
+    data: Mapping[str, Any]
+
+    @property
+    def address(self) -> str:
+        resource = self.resource
+        name = Step(resource["name"], self.data.get("index_key"))
+        parts = (resource.get("module"), "data" if resource["mode"] == "data" else "", resource["type"], str(name))
+        return ".".join(filter(None, parts))
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return self.data.get("attributes") or self.data.get("attributes_flat") or {}
+
+    @property
+    def sensitive_marks(self) -> Any:
+        """The state's sensitive paths, as a structure parallel to the attributes."""
+        marks: Any = False
+        for path in self.data.get("sensitive_attributes") or ():
+            keys = [step["value"]["value"] if isinstance(step["value"], dict) else step["value"] for step in path]
+            marks = _mark(self.attributes, marks, keys)
+        return marks
+
+    def masked_attributes(self) -> Any:
+        return mask_marked(self.attributes, self.sensitive_marks)
+
+
+@dataclass(frozen=True)
+class State:
+    """`raw` is what the store held, and is empty where it held nothing."""
+
+    raw: bytes
+    document: Mapping[str, Any]
+
+    @classmethod
+    def parse(cls, raw: bytes, origin: str) -> State:
+        if not raw.strip():
+            return cls(raw, {})
+        try:
+            document = json.loads(raw)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{origin} is not a state: it is not valid JSON ({error}). Restore it from a backup."
+            ) from None
+        if isinstance(document, dict) and "encrypted_data" in document:
+            raise EncryptedStateError(f"{origin} is encrypted. Give project_path, so that OpenTofu can decrypt it.")
+        if not isinstance(document, dict) or not isinstance(document.get("version"), int):
+            raise InputError(f"{origin} is not a state: it has no format version.")
+        if document["version"] > CURRENT_FORMAT:
+            raise InputError(f"{origin} has state format {document['version']}. Upgrade plumbline.terraform.")
+        return cls(raw, document)
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.document)
+
+    @property
+    def format(self) -> int:
+        return int(self.document.get("version", CURRENT_FORMAT))
+
+    @property
+    def serial(self) -> int:
+        return int(self.document.get("serial", 0))
+
+    @property
+    def lineage(self) -> str:
+        return str(self.document.get("lineage", ""))
+
+    @property
+    def has_resources(self) -> bool:
+        before_format_4 = any(module.get("resources") for module in self.document.get("modules", ()))
+        return before_format_4 or any(self.instances())
+
+    @property
+    def outputs(self) -> dict[str, dict[str, Any]]:
+        return {name: output_result(output) for name, output in (self.document.get("outputs") or {}).items()}
+
+    def require_current_format(self, origin: str) -> None:
+        if self.format < CURRENT_FORMAT:
+            writer = self.document.get("terraform_version", "0.11 or earlier")
+            raise InputError(f"{origin} is in an old format, written by Terraform {writer}. {UPGRADE_HINT}")
+
+    def instances(self) -> Iterator[Instance]:
+        for resource in self.document.get("resources") or ():
+            for data in resource.get("instances") or ():
+                yield Instance(resource, data)
+
+    def sensitive_values(self) -> Iterator[Any]:
+        yield from (output["value"] for output in self.outputs.values() if output["sensitive"])
+        for instance in self.instances():
+            yield from marked_parts(instance.attributes, instance.sensitive_marks)
+
+    def with_fields(self, **fields: Any) -> State:
+        document = {**self.document, **fields}
+        return State((json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(), document)
+
+
+def output_result(output: Mapping[str, Any]) -> dict[str, Any]:
+    return {"value": output.get("value"), "type": output.get("type"), "sensitive": bool(output.get("sensitive"))}
+
+
+def _mark(value: Any, marks: Any, keys: list[Any]) -> Any:
+    """Add one path to `marks`. Where the path cannot be followed, as into a set, all below that point is marked."""
+    if marks is True or not keys:
+        return True
+    key = keys[0]
+    if isinstance(value, dict) and isinstance(key, str) and key in value:
+        marks = marks or {}
+        marks[key] = _mark(value[key], marks.get(key), keys[1:])
+    elif isinstance(value, dict) and value.keys() == {"value", "type"}:
+        # An attribute of no fixed type is stored with its type, which its path does not mention.
+        marks = {"value": _mark(value["value"], marks and marks["value"], keys)}
+    elif isinstance(value, list) and isinstance(key, int) and key < len(value):
+        marks = marks or [False] * len(value)
+        marks[key] = _mark(value[key], marks[key], keys[1:])
+    else:
+        return True
+    return marks

@@ -1,0 +1,22 @@
+"""Argument specs for planning and applying. Each has a doc fragment of the same name."""
+
+from __future__ import annotations
+
+from .project import Spec
+
+PLANNING: Spec = {
+    "targets": {"type": "list", "elements": "str", "default": []},
+    "replace": {"type": "list", "elements": "str", "default": []},
+    "refresh": {"type": "bool", "default": True},
+    "parallelism": {"type": "int"},
+    "complex_vars": {"type": "bool", "default": False},
+    "no_color": {"type": "bool"},
+}
+APPLYING: Spec = {
+    "auto": {"type": "bool", "default": True},
+    "check_destroy": {"type": "bool", "default": False},
+    "protect": {"type": "list", "elements": "str", "default": []},
+    "purge_workspace": {"type": "bool", "default": False},
+    "migrate_state": {"type": "bool", "default": False},
+    "allow_local_state": {"type": "bool", "default": False},
+}

@@ -1,0 +1,66 @@
+"""Gather the backend settings that a task gives, from the weakest source to the strongest."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping
+
+from ..errors import InputError
+from ..model.backend import Backend, write_settings
+from ..model.hcl_syntax import Body, Source
+from ..model.hcl_values import read_constant
+from ..system.files import read_text
+from ..system.session import Session
+from .configuration import parse
+from .options import ProjectOptions
+
+_FLAG = "backend-config"
+
+
+def backend_settings(session: Session, options: ProjectOptions) -> list[str]:
+    """The text of each backend file to pass to `init`."""
+    sources = split_init_arguments()[0]
+    texts = [
+        _lines({name: value}) if sign else _file(options, name)
+        for name, sign, value in (s.partition("=") for s in sources)
+    ]
+    files = filter(None, (os.environ.get("TF_BACKEND_CONFIG_FILE"), *options.backend_config_files))
+    texts += [_file(options, name) for name in files]
+    if options.backend_config:
+        texts.append(_lines(options.backend_config))
+    # Known before `init` runs, because its errors quote the lines they are about.
+    for text in texts:
+        attributes = Source(text, "backend_config").body().attributes
+        session.redactor.add(
+            Backend(config={name: read_constant(item) for name, item in attributes.items()}).credentials()
+        )
+    return texts
+
+
+def split_init_arguments() -> tuple[list[str], list[str]]:
+    """From TF_CLI_ARGS_init: the values of -backend-config, and the arguments about modules and providers."""
+    settings, others = [], []
+    arguments = iter(shlex.split(os.environ.get("TF_CLI_ARGS_init", "")))  # noqa: SIM112
+    for argument in arguments:
+        name, sign, value = argument.lstrip("-").partition("=")
+        if name == _FLAG:
+            settings.append(value if sign else next(arguments, ""))
+        elif name not in ("backend", "reconfigure", "migrate-state", "force-copy"):
+            others.append(argument)
+    return settings, others
+
+
+def _lines(settings: Mapping[str, object]) -> str:
+    for name in settings:
+        if not name.replace("-", "_").isidentifier():
+            raise InputError(f"{name!r} in backend_config is not the name of a backend setting.")
+    return "".join(f"{line}\n" for line in write_settings(settings))
+
+
+def _file(options: ProjectOptions, name: str) -> str:
+    source = Source(read_text(options.path(name), "The backend file"), name)
+    document = parse(source)
+    if not isinstance(document, Body):
+        return _lines(document)
+    return source.text if document.items else ""

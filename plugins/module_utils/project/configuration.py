@@ -1,0 +1,202 @@
+"""What a module's files declare, as far as it must be known before Terraform runs."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Callable
+
+from ..model.hcl_syntax import Attribute, Block, Body, HclSyntaxError, Source
+from ..model.hcl_values import read_constant
+from ..system.files import read_text
+
+_BACKEND_BLOCKS = ("backend", "cloud")
+_STATE_BLOCKS = (*_BACKEND_BLOCKS, "encryption")
+_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
+_COLLECTION_TYPES = ("list", "map", "set", "tuple", "object")
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    sensitive: bool = False
+    ephemeral: bool = False
+    is_collection: bool = False
+    default: Any = None
+
+
+@dataclass(frozen=True)
+class BackendBlock:
+    type: str
+    file: str
+    # Changes with the block's content, but not with its layout or comments.
+    fingerprint: str
+
+
+class Configuration:
+    def __init__(self, directory: Path, is_opentofu: Callable[[], bool]) -> None:
+        """`is_opentofu` is asked only where a `.tofu` file makes it matter."""
+        self.directory = directory
+        self._is_opentofu = is_opentofu
+        self._parse = lru_cache(maxsize=None)(parse)
+
+    @cached_property
+    def file_names(self) -> list[str]:
+        """In the order in which Terraform merges them: override files last."""
+        names = {name for name in os.listdir(self.directory) if name.endswith(_SUFFIXES) and not name.startswith(".")}
+        for_opentofu = {name for name in names if name.endswith(_SUFFIXES[2:])}
+        if for_opentofu and self._is_opentofu():
+            names -= {".tf".join(name.rsplit(".tofu", 1)) for name in for_opentofu}
+        else:
+            names -= for_opentofu
+        return sorted((name for name in names if (self.directory / name).is_file()), key=lambda n: (is_override(n), n))
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [Source(read_text(self.directory / name, "The file"), name) for name in self.file_names]
+
+    def documents(self, *words: str) -> Iterator[tuple[Source, Body | dict[str, Any]]]:
+        """Each file that mentions one of `words`, as HCL or as a JSON object."""
+        for source in self.sources:
+            if any(word in source.text for word in words):
+                yield source, self._parse(source)
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        declared: dict[str, Variable] = {}
+        for _source, document in self.documents("variable"):
+            for name, settings in _variable_settings(document):
+                known = {key: settings[key] in (True, "true") for key in ("sensitive", "ephemeral") if key in settings}
+                variable = replace(declared.get(name, Variable(name)), **known)  # type: ignore[arg-type]
+                if "type" in settings:
+                    variable = replace(variable, is_collection=str(settings["type"]).startswith(_COLLECTION_TYPES))
+                declared[name] = replace(variable, default=settings.get("default", variable.default))
+        return declared
+
+    @cached_property
+    def backend(self) -> BackendBlock | None:
+        found = None
+        for source, kind, labels, content in self._settings_blocks(*_BACKEND_BLOCKS):
+            fingerprint = hashlib.sha256(json.dumps([kind, labels, content], sort_keys=True).encode()).hexdigest()
+            found = BackendBlock(labels[0] if labels else kind, source.name, fingerprint)
+        return found
+
+    @cached_property
+    def encrypts_state(self) -> bool:
+        return any(self._settings_blocks("encryption")) or bool(os.environ.get("TF_ENCRYPTION"))
+
+    @cached_property
+    def backend_uses_variables(self) -> bool:
+        """OpenTofu allows variables and locals in the backend and encryption blocks."""
+        content = json.dumps([block[3] for block in self._settings_blocks(*_STATE_BLOCKS)])
+        return "var." in content or "local." in content
+
+    def backend_files(self) -> dict[str, str]:
+        """Files with only what reaches the state, which therefore need no module and no provider."""
+        others = ("variable", "locals") if self.backend_uses_variables else ()
+        files = {}
+        for source, document in self.documents(*_STATE_BLOCKS, *others):
+            if isinstance(document, Body):
+                unwanted = _all_but(document, "terraform", *others)
+                unwanted += [
+                    item for block in document.blocks("terraform") for item in _all_but(block.body, *_STATE_BLOCKS)
+                ]
+                files[source.name] = _blank(source.text, unwanted)
+            else:
+                blocks = [
+                    {key: item[key] for key in _STATE_BLOCKS if key in item}
+                    for item in objects(document.get("terraform"))
+                ]
+                files[source.name] = json.dumps(
+                    {"terraform": blocks, **{k: document[k] for k in others if k in document}}
+                )
+        return files
+
+    def files_without_backend(self) -> dict[str, str]:
+        """The files that declare where state is kept and how, with that taken out."""
+        files = {}
+        for source, document in self.documents(*_STATE_BLOCKS):
+            if isinstance(document, Body):
+                found = [inner for block in document.blocks("terraform") for inner in block.body.blocks(*_STATE_BLOCKS)]
+                files[source.name] = _blank(source.text, found)
+            else:
+                blocks = [
+                    {k: v for k, v in item.items() if k not in _STATE_BLOCKS}
+                    for item in objects(document.get("terraform"))
+                ]
+                files[source.name] = json.dumps({**document, "terraform": blocks})
+        return files
+
+    def _settings_blocks(self, *kinds: str) -> Iterator[tuple[Source, str, list[str], Any]]:
+        for source, document in self.documents(*kinds):
+            if isinstance(document, Body):
+                for outer in document.blocks("terraform"):
+                    for block in outer.body.blocks(*kinds):
+                        yield source, block.type, list(block.labels), _content(block.body)
+                continue
+            for settings in objects(document.get("terraform")):
+                for kind in kinds:
+                    for content in objects(settings.get(kind)):
+                        yield source, kind, [key for key in content if key != "//" and kind == "backend"], content
+
+
+def parse(source: Source) -> Body | dict[str, Any]:
+    """A configuration or variables file, by its extension."""
+    if not source.name.endswith(".json"):
+        return source.body()
+    try:
+        document = json.loads(source.text)
+    except (ValueError, RecursionError) as error:
+        raise HclSyntaxError(f"{source.name} is not valid JSON: {error}.") from None
+    return {key: value for item in objects(document) for key, value in item.items()}
+
+
+def is_override(name: str) -> bool:
+    stem = name.removesuffix(".json").rpartition(".")[0]
+    return stem == "override" or stem.endswith("_override")
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    """Terraform's JSON syntax takes an object or a list of objects at every level of a block."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def _variable_settings(document: Body | dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not isinstance(document, Body):
+        for group in objects(document.get("variable")):
+            yield from ((name, settings) for name, value in group.items() for settings in objects(value))
+        return
+    for block in document.blocks("variable"):
+        attributes = block.body.attributes
+        settings = {name: read_constant(attributes[name]) for name in attributes}
+        if "type" in attributes:
+            settings["type"] = "".join(token.text for token in attributes["type"].tokens()).lstrip('("')
+        yield "".join(block.labels), settings
+
+
+def _content(body: Body) -> dict[str, Any]:
+    content: dict[str, Any] = {
+        name: "".join(token.text for token in attribute.tokens() if token.kind != "newline").replace("\r", "")
+        for name, attribute in body.attributes.items()
+    }
+    for block in body.blocks():
+        content.setdefault(" ".join(("block", block.type, *block.labels)), []).append(_content(block.body))
+    return content
+
+
+def _blank(text: str, items: Sequence[Attribute | Block]) -> str:
+    """Take out the items but keep their line breaks, so that diagnostics still give the right line."""
+    parts, position = [], 0
+    for item in sorted(items, key=lambda item: item.start):
+        parts += [text[position : item.start], "\n" * text.count("\n", item.start, item.end)]
+        position = item.end
+    return "".join([*parts, text[position:]])
+
+
+def _all_but(body: Body, *types: str) -> list[Attribute | Block]:
+    return [item for item in body.items if not (isinstance(item, Block) and item.type in types)]

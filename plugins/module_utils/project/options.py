@@ -1,0 +1,81 @@
+"""The options that say which project and which state."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import InputError
+
+_Options = TypeVar("_Options")
+# What Go's URL path escaping leaves alone, which is Terraform's own rule.
+_WORKSPACE_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9_.~$&+=:@-]+")
+# An empty value usually comes from a variable that was never set, and must not mean "the default".
+_NEVER_EMPTY = ("project_path", "binary_path", "workspace", "state_file", "plan_file")
+
+
+def pick(kind: type[_Options], params: Mapping[str, Any]) -> _Options:
+    """Build a dataclass from those of a task's options that it has fields for."""
+    names = [item.name for item in fields(kind)]  # type: ignore[arg-type]
+    given = {name: params[name] for name in names if params.get(name) is not None}
+    for name in _NEVER_EMPTY:
+        if given.get(name) == "":
+            raise InputError(f"{name} is empty. Give it a value, or leave the option out.")
+    return kind(**given)
+
+
+@dataclass(frozen=True)
+class ProjectOptions:
+    project_path: str = "."
+    binary_path: str | None = None
+    required_version: str | None = None
+    workspace: str | None = None
+    state_file: str | None = None
+    backend_config: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    backend_config_files: Sequence[str] = ()
+    plugin_paths: Sequence[str] = ()
+    lock: bool = True
+    lock_timeout: int = 0
+    variables: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    variables_files: Sequence[str] = ()
+    overwrite_init: bool = True
+    init_reconfigure: bool = False
+    migrate_state: bool = False
+    provider_upgrade: bool = False
+
+    @property
+    def directory(self) -> Path:
+        return Path(os.path.abspath(self.project_path))
+
+    @property
+    def data_directory(self) -> Path:
+        return self.path(os.environ.get("TF_DATA_DIR") or ".terraform")
+
+    @property
+    def lock_arguments(self) -> list[str]:
+        if not self.lock:
+            return ["-lock=false"]
+        return [f"-lock-timeout={self.lock_timeout}s"] if self.lock_timeout else []
+
+    def path(self, name: str) -> Path:
+        """Relative paths start at the project, as they do for Terraform."""
+        return self.directory / name
+
+    def private_directory(self) -> Path:
+        """Where tasks in this project leave notes and locks for each other."""
+        path = self.data_directory / "plumbline"
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def workspace_name(self, *, follow_selection: bool) -> str:
+        selection = self.data_directory / "environment"
+        name = self.workspace or os.environ.get("TF_WORKSPACE")
+        if not name and follow_selection and selection.is_file():
+            name = selection.read_text("utf-8").strip()
+        if name and not _WORKSPACE_NAME.fullmatch(name):
+            raise InputError(f"{name!r} cannot be the name of a workspace. Use letters, digits, '-', '_' and '.'.")
+        return name or "default"

@@ -1,0 +1,149 @@
+"""Make a plan, and look at it as closely as the task needs: each closer look starts the providers again."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..cli.runner import Place, json_part, without_colour
+from ..errors import PlumblineError
+from ..model.digest import plan_digest
+from ..model.events import RunLog
+from ..model.plan import Plan
+from ..model.plan_document import read_plan_document
+from ..model.state import State
+from .progress import Progress
+from .saved_plan import SavedPlan
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    destroy: bool = False
+    refresh_only: bool = False
+    refresh: bool = True
+    targets: Sequence[str] = ()
+    replace: Sequence[str] = ()
+    parallelism: int | None = None
+
+    @property
+    def apply_arguments(self) -> list[str]:
+        return [] if self.parallelism is None else [f"-parallelism={self.parallelism}"]
+
+    @property
+    def arguments(self) -> list[str]:
+        flags = {"-destroy": self.destroy, "-refresh-only": self.refresh_only, "-refresh=false": not self.refresh}
+        return [
+            *(flag for flag, wanted in flags.items() if wanted),
+            *(f"-target={address}" for address in self.targets),
+            *(f"-replace={address}" for address in self.replace if not self.destroy),
+            *self.apply_arguments,
+        ]
+
+
+class Proposal:
+    """A plan that has been made and not applied."""
+
+    def __init__(self, workspace: Workspace, place: Place, log: RunLog, saved: SavedPlan | None) -> None:
+        self.workspace = workspace
+        self.place = place
+        self.log = log
+        self.saved = saved
+        self.plan = log.plan
+        self.command: list[str] = []
+        self.coloured_text: str | None = None
+        self.digest: str | None = None
+
+    @classmethod
+    def make(
+        cls, workspace: Workspace, options: PlanOptions, *, save: bool, place: Place | None = None, label: str = ""
+    ) -> Proposal:
+        """`place` is a sandbox's, where the plan is not to see the real state."""
+        session, runner = workspace.session, workspace.runner
+        saved = SavedPlan(session.new_directory("plan") / "plan") if save else None
+        arguments = ["plan", "-json", "-input=false", *options.arguments, *workspace.variables.arguments]
+        arguments += [*([] if place else workspace.state_arguments), *([f"-out={saved.path}"] if saved else [])]
+
+        def attempt() -> RunLog:
+            log = RunLog()
+            with session.working_on(Progress(session, log, label).describe):
+                runner.check(arguments, runner.stream(place or workspace.place, arguments, log), log.diagnostics)
+            return log
+
+        proposal = cls(workspace, place or workspace.place, workspace.with_installation(attempt), saved)
+        proposal.command = [runner.binary, *arguments]
+        return proposal
+
+    @classmethod
+    def load(cls, workspace: Workspace, path: Path) -> Proposal:
+        proposal = cls(workspace, workspace.place, RunLog(), SavedPlan(path))
+        workspace.with_installation(proposal._read_values)
+        return proposal
+
+    @property
+    def text(self) -> str:
+        return without_colour(self.coloured_text or "")
+
+    def examine(self, *, text: bool = False, values: bool = False, digest: bool = False) -> None:
+        """Fetch Terraform's own text, the values, or the digest. A plan with nothing to show costs nothing here."""
+        blank = self.plan.is_empty and not self.plan.drift
+        if text and blank:
+            self.coloured_text = "No changes.\n"
+        failures: list[PlumblineError] = []
+        showing = (
+            threading.Thread(target=self._read_text, args=(failures,)) if text and not self.coloured_text else None
+        )
+        if showing:
+            showing.start()
+        try:
+            if (values or digest) and not blank and not self.plan.document:
+                self._read_values()
+            if digest and not self.digest:
+                self.digest = plan_digest(Plan() if self.plan.is_empty else self.plan, self._identity())
+            if showing or values:
+                self._learn_secrets()
+        finally:
+            if showing:
+                showing.join()
+        if failures:
+            raise failures[0]
+
+    def stored_state(self) -> State | None:
+        """The state that was planned against, where the plan file can tell."""
+        return self.saved.state(refreshed=False) if self.saved and self.saved.is_readable else None
+
+    def as_result(self, *, with_values: bool = False) -> dict[str, Any]:
+        return {**self.plan.as_result(with_values=with_values), **({"digest": self.digest} if self.digest else {})}
+
+    def _show(self, *arguments: str) -> bytes:
+        assert self.saved, "only a saved plan can be shown"
+        return self.workspace.runner.run(self.place, "show", *arguments, str(self.saved.path)).stdout
+
+    def _read_text(self, failures: list[PlumblineError]) -> None:
+        try:
+            self.coloured_text = self._show().decode(errors="replace").strip("\n") + "\n"
+        except PlumblineError as error:
+            failures.append(error)
+
+    def _read_values(self) -> None:
+        self.plan = Plan.from_json(read_plan_document(json_part(self._show("-json")).decode()))
+        self.workspace.session.redactor.add(list(self.plan.sensitive_values()))
+
+    def _learn_secrets(self) -> None:
+        """Providers copy sensitive values into attributes that are not marked, where Terraform would show them."""
+        if self.plan.is_empty and not self.plan.drift:
+            return
+        if self.saved and self.saved.is_readable:
+            for refreshed in (False, True):
+                self.workspace.session.redactor.add(list(self.saved.state(refreshed=refreshed).sensitive_values()))
+        elif not self.plan.document:
+            self._read_values()
+
+    def _identity(self) -> list[Any]:
+        # A state with nothing in it gets a new lineage whenever it is first stored, so that tells nothing.
+        state = self.saved.state(refreshed=True) if self.saved and self.saved.is_readable else None
+        stored = self.stored_state()
+        return [*self.workspace.identity, state.lineage if state and stored and stored.has_resources else None]

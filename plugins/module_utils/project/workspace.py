@@ -1,0 +1,216 @@
+"""One project directory with one state."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Callable, TypeVar
+
+from ..cli.failures import CommandError
+from ..cli.runner import Place, TerraformRunner
+from ..errors import InputError
+from ..model.backend import Backend
+from ..model.hcl_syntax import HclSyntaxError
+from ..model.state import UPGRADE_HINT, State
+from ..stores.backend import BackendStore
+from ..stores.base import StateStore
+from ..stores.file import FileStore
+from ..system.locks import locked
+from ..system.session import Session
+from .backend_choice import BackendChooser, Choice
+from .configuration import Configuration
+from .installation import Installation, private_data_directory
+from .options import ProjectOptions
+from .variables import Variables
+from .workspace_list import LocalWorkspaces, RemoteWorkspaces, WorkspaceList
+
+_Result = TypeVar("_Result")
+OLDEST_FOR_PLANS = (1, 3)
+
+
+class Workspace:
+    """Each part is made when first used, so that reading a local state starts no process at all."""
+
+    def __init__(
+        self,
+        session: Session,
+        options: ProjectOptions,
+        *,
+        follow_selection: bool = False,
+        runner: TerraformRunner | None = None,
+    ) -> None:
+        """With `follow_selection`, a task that names no workspace gets the one selected at the command line."""
+        if not options.directory.is_dir():
+            raise InputError(f"project_path {options.directory} is not a directory. Check the path.")
+        self.session = session
+        self.options = options
+        self.directory = options.directory
+        self.name = options.workspace_name(follow_selection=follow_selection)
+        self.configuration = Configuration(self.directory, lambda: self.runner.is_opentofu)
+        self._runner = runner
+        if options.required_version is not None:
+            self.runner.require(options.required_version)
+
+    def __str__(self) -> str:
+        return f"{self.directory} (workspace {self.name})"
+
+    @property
+    def runner(self) -> TerraformRunner:
+        self._runner = self._runner or TerraformRunner.find(self.session, self.options.binary_path, self.directory)
+        return self._runner
+
+    @cached_property
+    def variables(self) -> Variables:
+        return Variables(self.session, self.options, self.configuration)
+
+    @cached_property
+    def chooser(self) -> BackendChooser:
+        return BackendChooser(
+            self.session, self.options, self.configuration, lambda: self.runner, lambda: self.variables
+        )
+
+    @cached_property
+    def choice(self) -> Choice:
+        choice = self.chooser.choose()
+        if self.options.state_file and choice.backend.type != "local":
+            raise InputError(
+                f"state_file cannot be used with the {choice.backend.type} backend, which would ignore it and use its "
+                "own state. Remove state_file, or choose the state with backend_config or workspace."
+            )
+        return choice
+
+    @property
+    def backend(self) -> Backend:
+        return self.choice.backend
+
+    @cached_property
+    def desk(self) -> Place:
+        """Where commands run that need the state but no provider. It is on the default workspace."""
+        return self.chooser.desk(self.choice.record, self.choice.settings)
+
+    @cached_property
+    def place(self) -> Place:
+        """The project itself, with this task's own backend and workspace."""
+        data_directory = private_data_directory(self.runner, self.options)
+        if self.choice.record:
+            self.choice.record.write(data_directory)
+        early = self.configuration.backend_uses_variables
+        return Place(self.directory, data_directory, self.name, self.variables.environment if early else {})
+
+    @cached_property
+    def installation(self) -> Installation:
+        def existing_place() -> Place:
+            return self.place if self.name in self.workspaces else replace(self.place, workspace="default")
+
+        return Installation(self.runner, self.options, existing_place, self.variables.arguments)
+
+    @cached_property
+    def workspaces(self) -> WorkspaceList:
+        if self.backend.type == "local":
+            return LocalWorkspaces(self.options, self.backend)
+        return RemoteWorkspaces(self.runner, self.desk, self.options.lock_arguments)
+
+    @cached_property
+    def state_path(self) -> Path | None:
+        """The file that holds the state, where it is local."""
+        if self.backend.type != "local":
+            return None
+        if self.options.state_file:
+            return self.options.path(self.options.state_file)
+        return LocalWorkspaces(self.options, self.backend).state_path(self.name)
+
+    @cached_property
+    def store(self) -> StateStore:
+        """Reading through it creates a missing workspace, so ask `exists` first."""
+        if self.state_path and not self.configuration.encrypts_state:
+            return FileStore(self.session, self.state_path, self.options.lock_timeout)
+        place = replace(self.desk, workspace=self.name)
+        if self.state_path:
+            self.installation.prepare()
+            place = self.place
+        description = f"The state of workspace {self.name} in {self.backend}"
+        return BackendStore(self.runner, place, description, self.directory, self.options.lock_arguments)
+
+    @property
+    def state_arguments(self) -> list[str]:
+        """For each command that opens the state."""
+        return [*([f"-state={self.state_path}"] if self.options.state_file else []), *self.options.lock_arguments]
+
+    @cached_property
+    def identity(self) -> list[Any]:
+        """Says which state this is, alike in every checkout of the project."""
+        state_file = self.options.state_file and self.state_path
+        if state_file and state_file.is_relative_to(self.directory):
+            state_file = state_file.relative_to(self.directory)
+        return [*self.backend.identity, self.name, state_file and os.path.normpath(state_file)]
+
+    @property
+    def key(self) -> str:
+        """`identity` as part of a file name."""
+        return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:16]
+
+    def exists(self) -> bool:
+        if self.options.state_file and self.state_path:
+            return self.state_path.exists()
+        return self.name in self.workspaces
+
+    def require_existing(self) -> None:
+        if self.exists():
+            return
+        if self.options.state_file:
+            raise InputError(f"state_file {self.state_path} does not exist. Check the path.")
+        raise InputError(
+            f"There is no workspace {self.name} in the backend {self.backend} of {self.directory}. "
+            f"It has: {', '.join(self.workspaces.names())}."
+        )
+
+    def read_state(self) -> State:
+        """The state of a workspace that must exist."""
+        self.require_existing()
+        if self.state_path:
+            FileStore(self.session, self.state_path).refuse_if_lost()
+        return self.store.read()
+
+    def require_configuration(self) -> None:
+        """Check all that can be checked about the files and the variables before anything is touched."""
+        if not self.configuration.file_names:
+            raise InputError(f"{self.directory} has no Terraform configuration (*.tf files). Check project_path.")
+        try:
+            _read = self.configuration.backend, self.variables
+        except HclSyntaxError as error:
+            found = self.runner.validate(Place(self.directory, self.session.new_directory("data")))
+            found = [item for item in found if item.is_error and not item.asks_for_init]
+            raise (CommandError("Reading the configuration", 1, found, "") if found else error) from None
+
+    def require_plannable(self) -> None:
+        if not self.runner.version.at_least(*OLDEST_FOR_PLANS):
+            raise InputError(f"{self.runner.binary} is {self.runner}, but planning needs 1.3 or later. {UPGRADE_HINT}")
+        self.require_configuration()
+        if self.options.state_file and self.state_path and not self.state_path.parent.is_dir():
+            raise InputError(f"The directory of state_file {self.state_path} does not exist. Check the path.")
+
+    def with_installation(self, command: Callable[[], _Result]) -> _Result:
+        """Run a command that needs modules and providers, installing them where it fails for want of them."""
+
+        def checked() -> _Result:
+            try:
+                return command()
+            except CommandError as error:
+                if any(item.summary.startswith("Backend initialization required") for item in error.errors):
+                    raise self.chooser.changed() from None
+                raise
+
+        return self.installation.run(checked)
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Hosts of one playbook run queue for a state. Any other run meets Terraform's own lock."""
+        path = self.options.private_directory() / f"turn-{self.session.settings.run_id}-{self.key}.lock"
+        return locked(self.session, path, "another host to finish with the same state")
+
+    def as_result(self) -> dict[str, Any]:
+        return {"workspace": self.name, "backend": {"type": self.backend.type, "config": self.backend.location}}

@@ -1,0 +1,43 @@
+"""State in any backend, reached through the binary."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..cli.failures import CommandError
+from ..cli.runner import Place, TerraformRunner, json_part
+from ..model.state import State
+from .base import StateStore
+
+
+class BackendStore(StateStore):
+    """`state pull` gives the state as this binary would write it, so `raw` need not be the stored bytes."""
+
+    def __init__(
+        self,
+        runner: TerraformRunner,
+        place: Place,
+        description: str,
+        backup_directory: Path,
+        lock_arguments: Sequence[str] = (),
+    ) -> None:
+        super().__init__(runner.session, description, backup_directory)
+        self._runner = runner
+        self._place = place
+        self._lock_arguments = lock_arguments
+
+    def read(self) -> State:
+        state = State.parse(json_part(self._runner.run(self._place, "state", "pull").stdout), self.description)
+        # Some versions print a blank state, with no lineage, for one that was never written.
+        return state if state.lineage or state.has_resources or state.outputs else State(b"", {})
+
+    def _replace(self, new: State, expected: State) -> None:
+        # Terraform checks, under the lock, that the lineage is the same and that the serial has moved forward.
+        path = self.session.new_file("new.tfstate", new.raw)
+        try:
+            self._runner.run(self._place, "state", "push", *self._lock_arguments, str(path))
+        except CommandError:
+            if self.read().serial != expected.serial:
+                raise self.conflict() from None
+            raise

@@ -1,0 +1,48 @@
+"""Where a state lives."""
+
+from __future__ import annotations
+
+import os
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from ..errors import RefusedError
+from ..model.state import State
+from ..system.files import write_atomically
+from ..system.session import Session
+
+
+class StateStore(ABC):
+    """Reads one state, and replaces it only if it is still what was read."""
+
+    def __init__(self, session: Session, description: str, backup_directory: Path) -> None:
+        self.session = session
+        self.description = description
+        self._backup_directory = backup_directory
+
+    @abstractmethod
+    def read(self) -> State:
+        """The stored state, which is empty where there is none yet."""
+
+    @abstractmethod
+    def _replace(self, new: State, expected: State) -> None:
+        """Store `new`, or raise `self.conflict()` where the store no longer holds `expected`."""
+
+    def write(self, new: State, expected: State) -> Path | None:
+        """Store `new` as the successor of `expected`. Returns the backup of `expected`, where there was a state."""
+        self.session.check_running()
+        backup = self.back_up(expected) if expected.exists else None
+        with self.session.finishing():
+            self._replace(new.with_fields(serial=expected.serial + 1) if expected.exists else new, expected)
+        return backup
+
+    def back_up(self, state: State, directory: Path | None = None) -> Path:
+        # The name matches the `*.tfstate.*` that projects already keep out of version control.
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        path = (directory or self._backup_directory) / f"terraform.tfstate.{stamp}-{os.urandom(3).hex()}.backup"
+        write_atomically(path, state.raw, durable=True)
+        return path
+
+    def conflict(self) -> RefusedError:
+        return RefusedError(f"{self.description} changed while this task ran, so nothing was written. Run it again.")

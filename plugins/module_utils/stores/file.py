@@ -1,0 +1,97 @@
+"""State in a local file."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import InputError, RefusedError
+from ..model.state import EncryptedStateError, State
+from ..system.files import PRIVATE
+from ..system.session import Session
+from .base import StateStore
+
+_RETRY_SECONDS = 0.05
+_READ_ATTEMPTS = 20
+
+
+class FileStore(StateStore):
+    def __init__(self, session: Session, path: Path, lock_timeout: int = 0) -> None:
+        super().__init__(session, f"The state file {path}", path.parent)
+        self.path = path
+        self._lock_timeout = lock_timeout
+        self._lock_info = path.with_name(f".{path.name}.lock.info")
+
+    def read(self) -> State:
+        # Terraform rewrites the file in place, so a reader can meet it empty or half written during an apply.
+        for _attempt in range(_READ_ATTEMPTS):
+            if not self._lock_info.exists():
+                break
+            with suppress(InputError):
+                if (state := self._read(self.path)).exists:
+                    return state
+            self.session.pause(_RETRY_SECONDS)
+        return self._read(self.path)
+
+    def refuse_if_lost(self) -> None:
+        """Terraform would take a lost state for a new one, create everything again, and overwrite the backup."""
+        backup = self.path.with_name(f"{self.path.name}.backup")
+        if not backup.exists() or self._head().strip() or self.read().exists:
+            return
+        try:
+            had_resources = self._read(backup).has_resources
+        except EncryptedStateError:
+            had_resources = True
+        if had_resources:
+            raise RefusedError(
+                f"{self.description} is missing or empty, but its backup {backup} has resources. Bring it back with "
+                "terraform_state's restore option or, if those resources are really gone, delete the backup."
+            )
+
+    def refuse_if_old(self) -> None:
+        """A newer binary would rewrite an old state, after which its own version could not read it."""
+        if b'"version":4' not in b"".join(self._head().split()):
+            with suppress(EncryptedStateError):
+                self.read().require_current_format(self.description)
+
+    def _head(self) -> bytes:
+        with suppress(FileNotFoundError), self.path.open("rb") as stream:
+            return stream.read(64)
+        return b""
+
+    @staticmethod
+    def _read(path: Path) -> State:
+        try:
+            return State.parse(path.read_bytes(), f"The file {path}")
+        except FileNotFoundError:
+            return State(b"", {})
+        except OSError as error:
+            raise InputError(f"The state file {path} cannot be read: {error.strerror}.") from None
+
+    def _replace(self, new: State, expected: State) -> None:
+        # In place, under the lock that Terraform takes: a run that waits for that lock holds this very file open.
+        with open(os.open(self.path, os.O_RDWR | os.O_CREAT, PRIVATE), "r+b") as stream:
+            self._lock(stream.fileno())
+            if stream.read() != expected.raw:
+                raise self.conflict()
+            stream.seek(0)
+            stream.write(new.raw)
+            stream.truncate()
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def _lock(self, descriptor: int) -> None:
+        deadline = time.monotonic() + self._lock_timeout
+        while True:
+            with suppress(BlockingIOError, PermissionError):
+                fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            if time.monotonic() >= deadline:
+                holder = self._lock_info.read_text("utf-8") if self._lock_info.exists() else "no details"
+                raise RefusedError(
+                    f"{self.description} is locked ({holder}). Wait for that run, or raise lock_timeout."
+                )
+            time.sleep(_RETRY_SECONDS)

@@ -1,0 +1,54 @@
+import tempfile
+
+import hypothesis
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import servers  # noqa: E402
+from support.http_backend import http_backend  # noqa: E402
+from support.playbooks import Ansible  # noqa: E402
+from support.programs import offline_environment  # noqa: E402
+from support.projects import write_files  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """A test may add to this before it runs anything."""
+    with tempfile.TemporaryDirectory(prefix="t-", ignore_cleanup_errors=True) as temporary:
+        yield offline_environment(tmp_path / "home", temporary)
+
+
+@pytest.fixture
+def ansible(tmp_path, environment):
+    (tmp_path / "playbooks").mkdir()
+    return Ansible(tmp_path / "playbooks", environment)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Write a project from the text of its main.tf, or from a dictionary of files. Writing again changes it."""
+    return lambda files, name="project": write_files(
+        tmp_path / name, {"main.tf": files} if isinstance(files, str) else files
+    )
+
+
+@pytest.fixture
+def http_server():
+    with http_backend() as server:
+        yield server
+
+
+def _shared(start):
+    @pytest.fixture(scope="session", name=start.__name__)
+    def fixture(tmp_path_factory):
+        with start(tmp_path_factory.mktemp(start.__name__)) as server:
+            yield server
+
+    return fixture
+
+
+moto, postgres, kubernetes, sshd = map(_shared, (servers.moto, servers.postgres, servers.kubernetes, servers.sshd))
