@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,12 @@ from typing import Any
 from ..errors import InputError
 from .addresses import Step
 from .redaction import marked_parts, mask_marked
+from .secret_names import secret_paths
 
 CURRENT_FORMAT = 4
 UPGRADE_HINT = "Bring the project up to date with plumbline.terraform.terraform_upgrade."
+# `module.a.provider["host/namespace/type"].alias`, or before 0.13 `module.a.provider.type.alias`.
+PROVIDER_ADDRESS = re.compile(r'provider(?:\["(?P<source>[^"]+)"\]|\.(?P<legacy>[\w-]+))(?=(\.[\w-]+(\[.*\])?)?$)')
 
 
 class EncryptedStateError(InputError):
@@ -38,11 +42,17 @@ class Instance:
         return self.data.get("attributes") or self.data.get("attributes_flat") or {}
 
     @property
+    def provider(self) -> str:
+        return provider_source(self.resource.get("provider") or self.data.get("provider") or "")
+
+    @property
     def sensitive_marks(self) -> Any:
-        """The state's sensitive paths, as a structure parallel to the attributes."""
+        """What the state marks and what is a secret by its name, as a structure parallel to the attributes."""
         marks: Any = False
         for path in self.data.get("sensitive_attributes") or ():
             keys = [step["value"]["value"] if isinstance(step["value"], dict) else step["value"] for step in path]
+            marks = _mark(self.attributes, marks, keys)
+        for keys in secret_paths(self.resource.get("type", ""), self.attributes):
             marks = _mark(self.attributes, marks, keys)
         return marks
 
@@ -56,6 +66,8 @@ class State:
 
     raw: bytes
     document: Mapping[str, Any]
+    # Set where a binary read the state and printed it afresh, under its own version.
+    reprinted: bool = False
 
     @classmethod
     def parse(cls, raw: bytes, origin: str) -> State:
@@ -92,13 +104,29 @@ class State:
         return str(self.document.get("lineage", ""))
 
     @property
+    def writer(self) -> str | None:
+        """The version of the binary that stored it, where that can be known."""
+        return None if self.reprinted else self.document.get("terraform_version")
+
+    @property
+    def resources(self) -> list[Any]:
+        """In the shape of the current format, whatever the state's own."""
+        if self.format < CURRENT_FORMAT:
+            from .old_state import read_resources
+
+            return list(read_resources(self.document))
+        return self.document.get("resources") or []
+
+    @property
     def has_resources(self) -> bool:
-        before_format_4 = any(module.get("resources") for module in self.document.get("modules", ()))
-        return before_format_4 or any(self.instances())
+        return any(self.instances())
 
     @property
     def outputs(self) -> dict[str, dict[str, Any]]:
-        return {name: output_result(output) for name, output in (self.document.get("outputs") or {}).items()}
+        root = next(
+            (module for module in self.document.get("modules") or () if module["path"] == ["root"]), self.document
+        )
+        return {name: output_result(output) for name, output in (root.get("outputs") or {}).items()}
 
     def require_current_format(self, origin: str) -> None:
         if self.format < CURRENT_FORMAT:
@@ -106,7 +134,7 @@ class State:
             raise InputError(f"{origin} is in an old format, written by Terraform {writer}. {UPGRADE_HINT}")
 
     def instances(self) -> Iterator[Instance]:
-        for resource in self.document.get("resources") or ():
+        for resource in self.resources:
             for data in resource.get("instances") or ():
                 yield Instance(resource, data)
 
@@ -118,6 +146,19 @@ class State:
     def with_fields(self, **fields: Any) -> State:
         document = {**self.document, **fields}
         return State((json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(), document)
+
+    def with_resources(self, resources: list[dict[str, Any]]) -> State:
+        if self.format < CURRENT_FORMAT:
+            from .old_state import write_modules
+
+            return self.with_fields(modules=write_modules(self.document, resources))
+        return self.with_fields(resources=resources)
+
+
+def provider_source(address: str) -> str:
+    """From the address of a provider's configuration. Terraform itself files those from before 0.13 under `-`."""
+    match = PROVIDER_ADDRESS.search(address)
+    return (match["source"] or f"registry.terraform.io/-/{match['legacy']}") if match else address
 
 
 def output_result(output: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..cli.failures import CommandError
@@ -30,14 +31,25 @@ class BackendStore(StateStore):
     def read(self) -> State:
         state = State.parse(json_part(self._runner.run(self._place, "state", "pull").stdout), self.description)
         # Some versions print a blank state, with no lineage, for one that was never written.
-        return state if state.lineage or state.has_resources or state.outputs else State(b"", {})
+        return (
+            replace(state, reprinted=True) if state.lineage or state.has_resources or state.outputs else State(b"", {})
+        )
 
     def _replace(self, new: State, expected: State) -> None:
         # Terraform checks, under the lock, that the lineage is the same and that the serial has moved forward.
+        # That lets through a state that was deleted or forced back meanwhile, which only a second look can tell.
+        if self._differs_from(expected):
+            raise self.conflict()
         path = self.session.new_file("new.tfstate", new.raw)
         try:
             self._runner.run(self._place, "state", "push", *self._lock_arguments, str(path))
         except CommandError:
-            if self.read().serial != expected.serial:
+            if self._differs_from(expected):
                 raise self.conflict() from None
             raise
+
+    def _differs_from(self, expected: State) -> bool:
+        stored = self.read()
+        if not expected.exists:
+            return stored.has_resources or bool(stored.outputs)
+        return (stored.lineage, stored.serial) != (expected.lineage, expected.serial)

@@ -32,10 +32,15 @@ class StateStore(ABC):
     def write(self, new: State, expected: State) -> Path | None:
         """Store `new` as the successor of `expected`. Returns the backup of `expected`, where there was a state."""
         self.session.check_running()
-        backup = self.back_up(expected) if expected.exists else None
+        # Not `exists`: a state that is too damaged to be read is worth a backup too.
+        backup = self.back_up(expected) if expected.raw.strip() else None
         with self.session.finishing():
-            self._replace(new.with_fields(serial=expected.serial + 1) if expected.exists else new, expected)
+            self._replace(self.successor(new, expected), expected)
         return backup
+
+    def successor(self, new: State, expected: State) -> State:
+        """What `write` stores."""
+        return new.with_fields(serial=expected.serial + 1) if expected.exists else new
 
     def back_up(self, state: State, directory: Path | None = None) -> Path:
         # The name matches the `*.tfstate.*` that projects already keep out of version control.

@@ -1,0 +1,135 @@
+"""A working directory made from Terraformer's objects, and what it adds to every task that runs there."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..cli.runner import TerraformRunner
+from ..errors import InputError, RefusedError
+from ..model.hcl_syntax import Attribute, Source
+from ..model.hcl_values import constant_from, read_constant
+from ..model.versions import Version
+from ..stores.config_map import STATE_KEY
+from ..stores.file import FileStore
+from ..stores.terraformer import TerraformerObjects
+from ..system.cluster import Cluster
+from ..system.files import read_text, write_atomically
+from ..system.locks import locked
+from ..system.session import Session
+from .checkout_marker import MARKER
+from .options import ProjectOptions
+
+FORMAT = 1
+
+
+@dataclass
+class Origin:
+    """Where a checkout came from, and what it held then. It has no credential and no variable."""
+
+    server: str
+    namespace: str
+    name: str
+    kubeconfig: str | None = None
+    context: str | None = None
+    binary_path: str | None = None
+    plugin_paths: list[str] = field(default_factory=list)
+    # The version that wrote the state in the cluster.
+    writer: str | None = None
+    allow_other_version: bool = False
+    providers: dict[str, str] = field(default_factory=dict)
+    # The checksum of each file as the cluster had it, the state included.
+    files: dict[str, str] = field(default_factory=dict)
+    # The checksum of each import that was carried out here.
+    imported: list[str] = field(default_factory=list)
+
+
+class Checkout:
+    def __init__(self, session: Session, directory: Path, origin: Origin) -> None:
+        self.session = session
+        self.directory = directory
+        self.origin = origin
+        self.local = FileStore(session, directory / STATE_KEY)
+
+    @classmethod
+    def open(cls, session: Session, directory: Path) -> Checkout:
+        path = directory / MARKER
+        try:
+            document = json.loads(path.read_bytes())
+            if document.pop("format") > FORMAT:
+                raise InputError(f"{directory} was checked out by a later release. Upgrade plumbline.terraform.")
+            return cls(session, directory, Origin(**document))
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{path} is damaged. Move {directory} aside, and run terraform_checkout again.") from None
+
+    def save(self) -> None:
+        text = json.dumps({"format": FORMAT, **asdict(self.origin)}, indent=2)
+        write_atomically(self.directory / MARKER, text.encode(), durable=True)
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Keep other tasks from changing `origin` meanwhile."""
+        return locked(self.session, self.directory / ".plumbline-checkout.lock", "another task in this checkout")
+
+    @cached_property
+    def objects(self) -> TerraformerObjects:
+        origin = self.origin
+        cluster = Cluster(self.session, origin.kubeconfig, origin.context)
+        if cluster.server != origin.server:
+            raise RefusedError(
+                f"{self.directory} was checked out from {origin.server}, but the credentials now lead to "
+                f"{cluster.server}. Use those of the first cluster, or make a new checkout."
+            )
+        return TerraformerObjects(self.session, cluster, origin.namespace, origin.name)
+
+    def adjusted(self, options: ProjectOptions) -> ProjectOptions:
+        """The task's options, with the checkout's binary and providers where it names none."""
+        other_file = options.state_file and options.path(options.state_file) != self.local.path
+        if other_file or options.workspace_name(follow_selection=False) != "default":
+            raise InputError(
+                f"{self.directory} is a checkout, which has one state: no other would ever reach the cluster. "
+                "Remove workspace, TF_WORKSPACE and state_file."
+            )
+        return replace(
+            options,
+            binary_path=options.binary_path or self.origin.binary_path,
+            plugin_paths=options.plugin_paths or self.origin.plugin_paths,
+        )
+
+    def require_version(self, runner: TerraformRunner) -> None:
+        if self.origin.allow_other_version:
+            return
+        writer = self.origin.writer or self.local.read().writer
+        if writer and Version.parse(writer) != runner.version:
+            raise RefusedError(
+                f"The state of {self.origin.namespace}/{self.origin.name} was written by version {writer}, but "
+                f"{runner.binary} is {runner}, so nothing was written. Point binary_path at {writer} or, if whatever "
+                f"uses the state next can read what {runner} writes, give terraform_checkout allow_other_version: true."
+            )
+
+    @cached_property
+    def variables_file(self) -> Path:
+        """The Secret's variables, in a file that goes with this task. From here on each value is masked."""
+        path = self.session.new_file("terraform.tfvars", self.objects.variables())
+        name = f"terraform.tfvars in the Secret {self.origin.name}.tf-vars"
+        self.session.redactor.add(list(_values(Source(read_text(path, name), name))))
+        return path
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _values(source: Source) -> Iterator[Any]:
+    for item in source.body().items:
+        value = read_constant(item) if isinstance(item, Attribute) else None
+        if value is None:
+            # Terraform will quote a line that it cannot read, and 0.11 also takes a map written as a block.
+            texts = (token for token in source.tokens(item.start, item.end) if token.kind in ("string", "heredoc"))
+            value = [constant_from([token]) or token.text.strip('"') for token in texts]
+        yield value
