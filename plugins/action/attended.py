@@ -17,6 +17,7 @@ from ..module_utils.system.channel import PRIVATE_KEY
 from ..plugin_utils.attendant import Attendant
 from ..plugin_utils.channel_ends import LocalEnd, RemoteEnd
 from ..plugin_utils.disclosure import mask_in_output, show_before_hiding
+from ..plugin_utils.event_limit import fit_event
 from ..plugin_utils.runner_job import in_runner_job, job_settings
 from ..plugin_utils.vaulted import vaulted_texts
 
@@ -53,6 +54,7 @@ class ActionModule(ActionBase):
             self._remove_tmp_path(self._connection._shell.tmpdir)
         told = result.pop(PRIVATE_KEY, {})
         attendant.show_remaining(told.get("lines", []))
+        result = fit_event(result, silent=bool(self._task.no_log))
         return self._fit_to_show(result, told.get("secrets", []), host)
 
     def _settings(self, *, is_local: bool) -> dict[str, Any]:

@@ -101,6 +101,19 @@ plan:
       description: The value for O(approved).
       returned: with O(auto=false) or O(approved)
       type: str
+    fingerprints:
+      description: A short mark for each change, made from its masked values, that shows where two plans differ.
+      returned: with RV(plan.digest)
+      type: list
+      elements: dict
+deferred:
+  description: True, in place of RV(plan), where an earlier task in check mode would have changed the project's files.
+  returned: in that case
+  type: bool
+truncated:
+  description: For each list or text that was cut to fit an AWX event, how much was C(kept) of what C(total).
+  returned: in that case
+  type: dict
 applied:
   description: The addresses that were C(done), C(failed), C(in_flight) and C(not_started).
   returned: when an apply failed or was stopped

@@ -12,7 +12,7 @@ from ..cli.environment import extra_argument_names
 from ..errors import InputError, RefusedError, adding_details
 from ..model.addresses import AddressPattern
 from ..model.digest import require_digest
-from ..model.plan import Plan
+from ..model.events import RunLog
 from ..project.applying import apply
 from ..project.migration import migrate
 from ..project.options import ProjectOptions, pick
@@ -22,7 +22,16 @@ from ..project.workspace import Workspace
 from ..system.session import Session
 from .approval import confirm
 from .guards import refuse_destruction, refuse_unsound_state, refuse_vanishing_state
-from .preview import current_outputs, describe, plan_destination, preview, reporting_failure, text_to_show
+from .preview import (
+    current_outputs,
+    deferred,
+    describe,
+    plan_destination,
+    preview,
+    reason_to_defer,
+    reporting_failure,
+    text_to_show,
+)
 from .workspaces import delete_workspace
 
 
@@ -40,7 +49,10 @@ class DeployOptions:
 
 
 def terraform(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
-    with Deployment(Workspace(session, pick(ProjectOptions, params)), params) as deployment:
+    workspace = Workspace(session, pick(ProjectOptions, params))
+    if reason := reason_to_defer(workspace):
+        return deferred(workspace, reason)
+    with Deployment(workspace, params) as deployment:
         deployment.prepare()
         if deployment.needs_answer:
             with adding_details(**deployment.description()):
@@ -203,5 +215,6 @@ class Deployment:
             f"state_file {workspace.state_path}" if workspace.options.state_file else f"The workspace {workspace.name}"
         )
         workspace.session.warn(f"{missing} does not exist, so there is nothing to destroy in {workspace.directory}.")
-        nothing = {"outputs": {}, "diagnostics": [], "command": "", "stdout": "", "stderr": "", "changed": False}
-        return {**self.description(), **nothing, "plan": Plan().as_result(), "msg": Plan().headline()}
+        empty = Proposal(workspace, workspace.place, RunLog(), None)
+        empty.examine(digest=self._needs_digest)
+        return {**describe(empty, None), "state": "absent", "outputs": {}, "changed": False}

@@ -21,6 +21,18 @@ def refuse_unsound_state(workspace: Workspace) -> None:
         store = FileStore(workspace.session, workspace.state_path)
         store.refuse_if_lost()
         store.refuse_if_old()
+    _refuse_overlooked_selection(workspace)
+
+
+def _refuse_overlooked_selection(workspace: Workspace) -> None:
+    """Whoever ran `workspace select` may expect it to count here, and would get everything built a second time."""
+    selected = workspace.options.workspace_name(follow_selection=True)
+    if selected == workspace.name or selected not in workspace.workspaces:
+        return
+    problem = f"The task names no workspace and so means default, but {selected} is selected in {workspace.directory}."
+    if workspace.sibling(selected).store.read().has_resources and not workspace.store.read().has_resources:
+        raise RefusedError(f"{problem} Only {selected} has resources. Set the option workspace to the one you mean.")
+    workspace.session.warn(problem)
 
 
 def refuse_vanishing_state(workspace: Workspace) -> None:

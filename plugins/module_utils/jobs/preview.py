@@ -21,12 +21,14 @@ from .guards import refuse_unsound_state
 
 def terraform_plan(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
     workspace, options = Workspace(session, pick(ProjectOptions, params)), pick(PlanOptions, params)
+    if reason := reason_to_defer(workspace):
+        return deferred(workspace, reason)
     workspace.require_plannable()
     destination = plan_destination(workspace, params.get("plan_file"))
     with workspace.turn(), reporting_failure(workspace):
         refuse_unsound_state(workspace)
-        if options.refresh_only:
-            workspace.require_existing()
+        if options.refresh_only and not workspace.read_state().exists:
+            raise InputError(f"{workspace.store.description} was never written, so there is nothing to compare with.")
         proposal = preview(workspace, options, save=True, destination=destination)
         proposal.examine(text=True, values=True, digest=True)
         plan = proposal.plan
@@ -58,6 +60,22 @@ def preview(
     if destination and proposal.saved:
         proposal.saved.keep_as(destination, workspace)
     return proposal
+
+
+def reason_to_defer(workspace: Workspace) -> str | None:
+    """In check mode, a preview of files that an earlier task would have rewritten would describe the wrong plan."""
+    if not workspace.session.settings.check_mode:
+        return None
+    from ..project.pending import pending_files
+
+    files = pending_files(workspace.session, workspace.options)
+    return f"an earlier task would change {', '.join(files)}" if files else None
+
+
+def deferred(workspace: Workspace, reason: str) -> dict[str, Any]:
+    message = f"No plan can be previewed for {workspace.directory} yet: {reason}."
+    workspace.session.warn(message)
+    return {"changed": True, "deferred": True, "workspace": workspace.name, "outputs": {}, "msg": message}
 
 
 def plan_destination(workspace: Workspace, plan_file: str | None) -> Path | None:

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..errors import InputError
-from .plan import Plan
+from .plan import Change, Plan
+from .redaction import Redactor
 
 # A digest is shown in clear and covers secrets, so each guess at one must be costly.
 _ROUNDS = 300_000
@@ -46,6 +47,18 @@ def plan_digest(plan: Plan, identity: Any) -> str:
         "provisioners": dict(_provisioners(configuration.get("root_module", {}), "")),
     }
     return digest_of(identity, content)
+
+
+def fingerprints(plan: Plan, redactor: Redactor) -> list[dict[str, str]]:
+    """A short mark for each change, by which two plans can be told apart. Made from masked values, it hides nothing."""
+    records = plan.document.get("output_changes", {})
+    outputs = [Change(f"output.{name}", action, values=records[name]) for name, action in plan.outputs.items()]
+    marks = []
+    for change in sorted([*plan.changes, *outputs], key=lambda change: change.address):
+        shown = change.as_result(with_values=True)
+        mark = hashlib.sha256(_canonical(redactor.value([shown["before"], shown["after"]]))).hexdigest()[:12]
+        marks.append({"address": redactor.text(change.address), "action": change.action, "fingerprint": mark})
+    return marks
 
 
 def _values(record: Mapping[str, Any]) -> list[Any]:

@@ -62,8 +62,17 @@ def _apply_once(workspace: Workspace, arguments: list[str], plan: Plan | None, l
     except PlumblineError as error:
         if log.began_applying or plan.changes:
             _account(error, log, plan)
+            _advise_import(error, log, workspace)
         raise
     return Applied(plan, log, [runner.binary, *arguments], finished.stderr)
+
+
+def _advise_import(error: PlumblineError, log: RunLog, workspace: Workspace) -> None:
+    from ..model.import_advice import import_advice
+
+    options = {name: getattr(workspace.options, name) for name in ("workspace", "state_file", "binary_path")}
+    if advice := import_advice(log.diagnostics, {"project_path": workspace.directory, **options}):
+        error.message += f"\n{advice}"
 
 
 def _account(error: PlumblineError, log: RunLog, plan: Plan) -> None:

@@ -133,7 +133,7 @@ class BackendChooser:
 
     def _with_block(self, block: BackendBlock) -> Choice:
         memory = BackendMemory(self._options)
-        settings = tuple(backend_settings(self._session, self._options))
+        settings = tuple(backend_settings(self._session, self._options, self._configuration))
         selects_itself = settings or self._configuration.backend_uses_variables
         if not selects_itself and self.previous and not self._change_is_meant:
             entries = memory.entries()
@@ -156,9 +156,7 @@ class BackendChooser:
         self.previous = Record.read(self._options.data_directory)
         if not self._change_is_meant:
             self._refuse_if_changed(block, memory.entries())
-        desk = self.desk(None, settings)
-        self._runner().run(desk, "init", *self.init_arguments(settings))
-        choice = Choice(Record.read(desk.data_directory or desk.directory), settings)
+        choice = Choice(self._init_at_desk(settings), settings)
         before = self.previous.backend if self.previous else Backend()
         moves = str(before) != str(choice.backend) and (self.previous is not None or self._has_local_state(choice))
         if moves and self._options.migrate_state:
@@ -170,6 +168,16 @@ class BackendChooser:
             with suppress(OSError):
                 self.settle(choice)
         return choice
+
+    def _init_at_desk(self, settings: tuple[str, ...]) -> Record | None:
+        """After the backend, `init` goes on to install the providers that the state names. It is given none to find."""
+        desk, nowhere = self.desk(None, settings), self._session.new_directory("no-providers")
+        try:
+            self._runner().run(desk, "init", f"-plugin-dir={nowhere}", *self.init_arguments(settings))
+        except CommandError as error:
+            if "provider" not in error.stderr.lower() or not Record.read(desk.data_directory or desk.directory):
+                raise
+        return Record.read(desk.data_directory or desk.directory)
 
     def _refuse_if_changed(self, block: BackendBlock, entries: list[Entry]) -> None:
         if self.previous is None:

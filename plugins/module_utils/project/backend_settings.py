@@ -12,13 +12,13 @@ from ..model.hcl_syntax import Body, Source
 from ..model.hcl_values import read_constant
 from ..system.files import read_text
 from ..system.session import Session
-from .configuration import parse
+from .configuration import Configuration, parse
 from .options import ProjectOptions
 
 _FLAG = "backend-config"
 
 
-def backend_settings(session: Session, options: ProjectOptions) -> list[str]:
+def backend_settings(session: Session, options: ProjectOptions, configuration: Configuration) -> list[str]:
     """The text of each backend file to pass to `init`."""
     sources = split_init_arguments()[0]
     texts = [

@@ -15,6 +15,7 @@ from ..cli.runner import Place, TerraformRunner
 from ..errors import InputError
 from ..system.files import write_atomically
 from ..system.locks import locked
+from ..system.session import Session
 from .backend_settings import split_init_arguments
 from .options import ProjectOptions
 from .provider_cache import provider_cache
@@ -29,6 +30,11 @@ def private_data_directory(runner: TerraformRunner, options: ProjectOptions) -> 
     for name in (*_SHARED_DIRECTORIES, *([] if runner.version.at_least(0, 14) else ["plugin_path"])):
         os.symlink(options.data_directory / name, directory / name)
     return directory
+
+
+def installation_lock(session: Session, options: ProjectOptions) -> AbstractContextManager[None]:
+    """Held by whoever changes a project's modules, providers or lock file."""
+    return locked(session, options.private_directory() / "install.lock", "another task's init")
 
 
 class Installation:
@@ -108,7 +114,7 @@ class Installation:
         return True
 
     def _lock(self) -> AbstractContextManager[None]:
-        return locked(self._runner.session, self._stamp.with_name("install.lock"), "another task's init")
+        return installation_lock(self._runner.session, self._options)
 
     def _generation(self) -> bytes:
         return self._stamp.read_bytes() if self._stamp.exists() else b""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..cli.runner import Place
 from ..errors import RefusedError
 from .installation import private_data_directory
@@ -39,8 +37,7 @@ def migrate(workspace: Workspace) -> bool:
 def _refuse_to_overwrite(workspace: Workspace) -> None:
     """`-force-copy`, which is the only way to migrate with no terminal, replaces whatever is there."""
     for name in workspace.workspaces.names():
-        other = Workspace(workspace.session, replace(workspace.options, workspace=name), runner=workspace.runner)
-        other.choice = workspace.choice
+        other = workspace.sibling(name)
         if other.store.read().has_resources:
             raise RefusedError(
                 f"{other.store.description} already has resources, and migrate_state would overwrite it. "

@@ -5,12 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..cli.runner import Place, json_part, without_colour
 from ..errors import PlumblineError
-from ..model.digest import plan_digest
+from ..model.digest import fingerprints, plan_digest
 from ..model.events import RunLog
 from ..model.plan import Plan
 from ..model.plan_document import read_plan_document
@@ -103,7 +104,7 @@ class Proposal:
                 self._read_values()
             if digest and not self.digest:
                 self.digest = plan_digest(Plan() if self.plan.is_empty else self.plan, self._identity())
-            if showing or values:
+            if showing or values or digest:
                 self._learn_secrets()
         finally:
             if showing:
@@ -116,7 +117,12 @@ class Proposal:
         return self.saved.state(refreshed=False) if self.saved and self.saved.is_readable else None
 
     def as_result(self, *, with_values: bool = False) -> dict[str, Any]:
-        return {**self.plan.as_result(with_values=with_values), **({"digest": self.digest} if self.digest else {})}
+        result = self.plan.as_result(with_values=with_values)
+        return {**result, "digest": self.digest, "fingerprints": self._fingerprints} if self.digest else result
+
+    @cached_property
+    def _fingerprints(self) -> list[dict[str, str]]:
+        return fingerprints(self.plan, self.workspace.session.redactor)
 
     def _show(self, *arguments: str) -> bytes:
         assert self.saved, "only a saved plan can be shown"

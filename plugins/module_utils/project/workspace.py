@@ -23,6 +23,7 @@ from ..stores.file import FileStore
 from ..system.locks import locked
 from ..system.session import Session
 from .backend_choice import BackendChooser, Choice
+from .checkout_marker import checkout_at
 from .configuration import Configuration
 from .installation import Installation, private_data_directory
 from .options import ProjectOptions
@@ -48,25 +49,29 @@ class Workspace:
         if not options.directory.is_dir():
             raise InputError(f"project_path {options.directory} is not a directory. Check the path.")
         self.session = session
-        self.options = options
+        self.checkout = checkout_at(session, options.directory)
+        self.options = options = self.checkout.adjusted(options) if self.checkout else options
         self.directory = options.directory
         self.name = options.workspace_name(follow_selection=follow_selection)
         self.configuration = Configuration(self.directory, lambda: self.runner.is_opentofu)
-        self._runner = runner
+        self._given_runner = runner
         if options.required_version is not None:
             self.runner.require(options.required_version)
 
     def __str__(self) -> str:
         return f"{self.directory} (workspace {self.name})"
 
-    @property
+    @cached_property
     def runner(self) -> TerraformRunner:
-        self._runner = self._runner or TerraformRunner.find(self.session, self.options.binary_path, self.directory)
-        return self._runner
+        runner = self._given_runner or TerraformRunner.find(self.session, self.options.binary_path, self.directory)
+        if self.checkout:
+            self.checkout.require_version(runner)
+        return runner
 
     @cached_property
     def variables(self) -> Variables:
-        return Variables(self.session, self.options, self.configuration)
+        files = [*([str(self.checkout.variables_file)] if self.checkout else []), *self.options.variables_files]
+        return Variables(self.session, replace(self.options, variables_files=files), self.configuration)
 
     @cached_property
     def chooser(self) -> BackendChooser:
@@ -153,6 +158,12 @@ class Workspace:
     def key(self) -> str:
         """`identity` as part of a file name."""
         return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:16]
+
+    def sibling(self, name: str) -> Workspace:
+        """Another workspace of the same project and backend."""
+        other = Workspace(self.session, replace(self.options, workspace=name, state_file=None), runner=self.runner)
+        other.choice = self.choice
+        return other
 
     def exists(self) -> bool:
         if self.options.state_file and self.state_path:
