@@ -25,7 +25,7 @@ plugin_routing:
     terraform_checkout:
       action_plugin: plumbline.terraform.attended
     terraform_config:
-      action_plugin: plumbline.terraform.attended
+      action_plugin: plumbline.terraform.generating
     terraform_import:
       action_plugin: plumbline.terraform.attended
     terraform_output:
@@ -33,7 +33,7 @@ plugin_routing:
     terraform_plan:
       action_plugin: plumbline.terraform.attended
     terraform_providers:
-      action_plugin: plumbline.terraform.attended
+      action_plugin: plumbline.terraform.generating
     terraform_push:
       action_plugin: plumbline.terraform.attended
     terraform_stack:
