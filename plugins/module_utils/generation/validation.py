@@ -1,0 +1,55 @@
+"""Validate a project as it would be after a change, in a stand-in, so that a bad file never reaches it."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ..cli.failures import CommandError
+from ..cli.runner import Place, TerraformRunner, json_part
+from ..model.diagnostics import Diagnostic
+from ..model.lock_file import LOCK_FILE, without_entries
+from ..project.installation import private_data_directory
+from ..system.files import link_surroundings, write_atomically
+from .changes import ProjectChange
+from .locking import lock_text, outdated_entries
+from .scratch import install, link_into
+
+
+def validate(runner: TerraformRunner, change: ProjectChange) -> list[Diagnostic]:
+    """Returns the warnings."""
+    options, place = change.options, Place(_stand_in(runner, change), private_data_directory(runner, change.options))
+    try:
+        return _validate(runner, place)
+    except CommandError as error:
+        if not error.asks_for_init:
+            raise
+    # What the project has installed is not enough, and must not be changed for a file that may be turned down.
+    place = replace(place, data_directory=runner.session.new_directory("data"))
+    install(runner, options, place)
+    return _validate(runner, place)
+
+
+def _stand_in(runner: TerraformRunner, change: ProjectChange) -> Path:
+    options, drafts = change.options, {file.draft.path.name: file.draft.text for file in change.files}
+    project, lock = options.directory, lock_text(options)
+    directory = link_surroundings(project, runner.session.new_directory("validate"), len(project.resolve().parents))
+    contents = {**drafts, LOCK_FILE: without_entries(lock, outdated_entries(options, lock, change.requirements))}
+    link_into(
+        directory, project, [name for name in os.listdir(project) if name not in contents and ".tfstate" not in name]
+    )
+    for name, text in contents.items():
+        if text:
+            write_atomically(directory / name, text.encode())
+    return directory
+
+
+def _validate(runner: TerraformRunner, place: Place) -> list[Diagnostic]:
+    arguments = ("validate", "-json")
+    finished = runner.run(place, *arguments, check=False)
+    report = json.loads(json_part(finished.stdout) or b"{}")
+    diagnostics = [Diagnostic.from_json(entry) for entry in report.get("diagnostics", ())]
+    runner.check(arguments, finished, diagnostics)
+    return diagnostics
