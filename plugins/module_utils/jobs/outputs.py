@@ -25,7 +25,7 @@ def terraform_output(session: Session, params: Mapping[str, Any]) -> dict[str, A
     return {**source, "changed": False, "value": value, "sensitive": output["sensitive"]}
 
 
-def read_state(session: Session, options: ProjectOptions) -> tuple[State, dict[str, Any]]:
+def read_state(session: Session, options: ProjectOptions, *, any_format: bool = False) -> tuple[State, dict[str, Any]]:
     """The state that the options name, and the part of a result that says which it was. It starts no provider."""
     if options.state_file:
         path = options.path(options.state_file)
@@ -39,7 +39,8 @@ def read_state(session: Session, options: ProjectOptions) -> tuple[State, dict[s
         if not workspace.configuration.file_names and not (workspace.state_path and workspace.state_path.exists()):
             raise InputError(f"{workspace.directory} has no Terraform configuration and no state. Check project_path.")
         state, source, origin = workspace.read_state(), workspace.as_result(), workspace.store.description
-    state.require_current_format(origin)
+    if not any_format:
+        state.require_current_format(origin)
     return state, source
 
 
