@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ansible import constants
+from ansible.plugins.callback import CallbackBase
 from ansible.utils.display import Display
 
 from ..module_utils.model.redaction import DISTINCTIVE_LENGTH, leaves
@@ -36,7 +37,7 @@ def show_before_hiding(result: Mapping[str, Any], host: str) -> None:
     """Print what callbacks would have printed from a result that they will not get."""
     diffs = result.get("diff") or []
     for diff in diffs if isinstance(diffs, list) else [diffs]:
-        display.display(diff.get("prepared", ""))
+        display.display(CallbackBase()._get_diff(diff))
     for warning in result.get("warnings") or ():
         if isinstance(warning, str):
             display.warning(warning)

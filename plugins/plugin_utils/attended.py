@@ -4,7 +4,9 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -14,15 +16,19 @@ from ansible.plugins.action import ActionBase
 from ansible.utils import color
 
 from ..module_utils.system.channel import PRIVATE_KEY
-from ..plugin_utils.attendant import Attendant
-from ..plugin_utils.channel_ends import LocalEnd, RemoteEnd
-from ..plugin_utils.disclosure import mask_in_output, show_before_hiding
-from ..plugin_utils.event_limit import fit_event
-from ..plugin_utils.runner_job import in_runner_job, job_settings
-from ..plugin_utils.vaulted import vaulted_texts
+from .attendant import Attendant
+from .channel_ends import LocalEnd, RemoteEnd
+from .disclosure import mask_in_output, show_before_hiding
+from .event_limit import fit_event
+from .runner_job import in_runner_job, job_settings
+from .vaulted import vaulted_texts
+
+# Ansible's main process loads this, and would hold progress lines back until the task ends where its output is a pipe.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(line_buffering=True)
 
 
-class ActionModule(ActionBase):
+class AttendedAction(ActionBase):
     _supports_check_mode = True
     _supports_async = True
 

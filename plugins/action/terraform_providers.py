@@ -1,0 +1,5 @@
+from ..plugin_utils.generating import GeneratingAction
+
+
+class ActionModule(GeneratingAction):
+    pass

@@ -1,0 +1,5 @@
+from ..plugin_utils.attended import AttendedAction
+
+
+class ActionModule(AttendedAction):
+    pass
