@@ -12,6 +12,7 @@ from .hcl_values import constant_from, quote
 
 _KEY = r'\[(?:(?P<index>\d{1,18})|(?P<text>"(?:[^"\\\n]|\\.)*"))\]'
 _STEP = re.compile(rf"(?P<name>\w[\w-]*)(?:{_KEY})?(?P<more>\.?)")
+_UP_TO_SPACE = re.compile(r'(?:[^\s"]|"(?:[^"\\]|\\.)*")*(?:"\S*)?')
 
 
 class Step(NamedTuple):
@@ -19,6 +20,9 @@ class Step(NamedTuple):
 
     name: str
     key: int | str | None = None
+
+    def covers(self, other: Step) -> bool:
+        return self.name == other.name and self.key in (None, other.key)
 
     def __str__(self) -> str:
         if self.key is None:
@@ -55,6 +59,15 @@ class Address:
     def module(self) -> str:
         return ".".join(f"module.{step}" for step in self.modules)
 
+    def covers(self, other: Address) -> bool:
+        """Whether `other` is this, or inside it. A last step with no key stands for every key."""
+        if self.resource:
+            same = (self.modules, self.mode, self.type) == (other.modules, other.mode, other.type)
+            return same and other.resource is not None and self.resource.covers(other.resource)
+        last = len(self.modules) - 1
+        inside = len(other.modules) > last and other.modules[:last] == self.modules[:last]
+        return inside and self.modules[last].covers(other.modules[last])
+
     def without_keys(self) -> Address:
         modules = tuple(Step(step.name) for step in self.modules)
         return Address(modules, self.mode, self.type, self.resource and Step(self.resource.name))
@@ -62,6 +75,12 @@ class Address:
     def __str__(self) -> str:
         parts = (self.module, "data" if self.mode == "data" else "", self.type, str(self.resource or ""))
         return ".".join(filter(None, parts))
+
+
+def leading_address(text: str) -> str:
+    """The start of the text up to the first space that is not inside a quoted key."""
+    match = _UP_TO_SPACE.match(text)
+    return match[0] if match else ""
 
 
 def _read_steps(text: str) -> list[Step]:

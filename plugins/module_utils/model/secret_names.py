@@ -9,12 +9,15 @@ from typing import Any
 
 _SECRET = re.compile(
     r"""(^|[_-])(
-        passw(or)?ds?(_data|_hash)?|smtp_password_v4|pwd|passphrase|secret|credentials?|psk|(?<!client_)(?<!creation_)token
-      | secret_(string|binary|data|value)|private_?key(_pem|_pem_pkcs8|_openssh|_data)?|key_material(_base64)?
-      | (access|account|admin|api|auth|authentication|authorization|client|instrumentation|license|master|primary
-          |secondary|secret|service|(pre_?)?shared|subscription|workspace)_key
-      | connection_strings?(_alias)?|kube_?(admin_)?config(_raw)?|custom_data|plaintext|sensitive_\w+|sas(_ur[il])?
-    )$""",
+        passw(or)?ds?(_data|_hash|_v4)?|pwd|passphrase|secret|credentials?(_map)?|psk|(?<!client_)(?<!creation_)token
+      | secret_(string|binary|data|text|values?|arguments)|secure_(value|environment_variables)|sensitive_\w+
+      | private_?key(_pem|_pem_pkcs8|_openssh|_data|_content)?|key_material|pfx_\w+|certificate_wallet
+      | (access|access_policy|account|admin|api|application|auth|authentication|authorization|client|customer|host
+          |https|ingestion|insights|instrumentation|license|master|primary|principal|readonly|sas|secondary|secret
+          |service|(pre_?)?shared|storage|subscription|token|workspace)_key(_value|_body)?
+      | connection_strings?(_alias)?|kube_?(admin_)?config(_raw)?|custom_data|protected_settings|plaintext
+      | sas(_ur[il])?|shared_access_signature|auth(orization)?_code
+    )(_base64|_)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Secrets under names that tell nothing, by a pattern for the resource's type.
@@ -24,10 +27,14 @@ _BY_TYPE = {
     "local_sensitive_file": ("content", "content_base64"),
     "aws_(ssm_parameter|api_gateway_api_key)": ("value",),
     "aws_ssm_parameters_by_path": ("values",),
-    "aws_appsync_api_key": ("key",),
+    "aws_(appsync|grafana)_.*(key|token)": ("key",),
+    "aws_cloudwatch_event_connection": ("auth_parameters",),
+    "azurerm_container_app(_job)?": ("secret",),
+    "azurerm_(key_vault|api_management|automation)_certificate": ("certificate", "data", "base64"),
+    "azurerm_(automation_variable_.*|api_management_named_value)": ("value",),
+    "azurerm_automation_webhook": ("uri",),
     "aws_vpn_connection": ("customer_gateway_configuration",),
     "azurerm_key_vault_secret|azuread_.*_password": ("value",),
-    "google_storage_hmac_key": ("secret",),
     "kubernetes_secret(_v1)?(_data)?": ("data", "binary_data"),
     "vault_.*secret.*": ("data", "data_json"),
 }
@@ -52,7 +59,7 @@ def _is_text(value: Any) -> bool:
     """A switch or a block may have such a name too, and is no secret itself."""
     if isinstance(value, list):
         return isinstance(value[0], str)
-    return isinstance(value, str) and value not in ("true", "false")
+    return isinstance(value, (str, dict)) and value not in ("true", "false")
 
 
 @lru_cache(maxsize=4096)

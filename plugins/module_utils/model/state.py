@@ -12,6 +12,7 @@ from ..errors import InputError
 from .addresses import Step
 from .redaction import marked_parts, mask_marked
 from .secret_names import secret_paths
+from .versions import Version
 
 CURRENT_FORMAT = 4
 UPGRADE_HINT = "Bring the project up to date with plumbline.terraform.terraform_upgrade."
@@ -20,6 +21,10 @@ PROVIDER_ADDRESS = re.compile(r'provider(?:\["(?P<source>[^"]+)"\]|\.(?P<legacy>
 
 
 class EncryptedStateError(InputError):
+    pass
+
+
+class DamagedStateError(InputError):
     pass
 
 
@@ -36,6 +41,11 @@ class Instance:
         name = Step(resource["name"], self.data.get("index_key"))
         parts = (resource.get("module"), "data" if resource["mode"] == "data" else "", resource["type"], str(name))
         return ".".join(filter(None, parts))
+
+    @property
+    def label(self) -> str:
+        """Unlike the address, this also tells apart the old objects that a replacement has yet to destroy."""
+        return self.address + (f" (deposed {self.data['deposed']})" if "deposed" in self.data else "")
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -76,16 +86,32 @@ class State:
         try:
             document = json.loads(raw)
         except (ValueError, RecursionError) as error:
-            raise InputError(
+            raise DamagedStateError(
                 f"{origin} is not a state: it is not valid JSON ({error}). Restore it from a backup."
             ) from None
         if isinstance(document, dict) and "encrypted_data" in document:
             raise EncryptedStateError(f"{origin} is encrypted. Give project_path, so that OpenTofu can decrypt it.")
         if not isinstance(document, dict) or not isinstance(document.get("version"), int):
-            raise InputError(f"{origin} is not a state: it has no format version.")
+            raise DamagedStateError(f"{origin} is not a state: it has no format version.")
         if document["version"] > CURRENT_FORMAT:
             raise InputError(f"{origin} has state format {document['version']}. Upgrade plumbline.terraform.")
         return cls(raw, document)
+
+    @classmethod
+    def blank(cls, version: Version) -> State:
+        """A first state, with a new lineage, as that version would write it."""
+        import uuid
+
+        start = {"version": CURRENT_FORMAT, "outputs": {}, "resources": []}
+        if not version.at_least(0, 12):
+            start = {"version": 3, "modules": [{"path": ["root"], "outputs": {}, "resources": {}, "depends_on": []}]}
+        head = {
+            "version": start["version"],
+            "terraform_version": str(version),
+            "serial": 1,
+            "lineage": str(uuid.uuid4()),
+        }
+        return cls(b"", head).with_fields(**start)
 
     @property
     def exists(self) -> bool:
@@ -116,6 +142,16 @@ class State:
 
             return list(read_resources(self.document))
         return self.document.get("resources") or []
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """What it records, apart from how and when that was written down."""
+        objects = {instance.label: [instance.resource.get("provider"), instance.data] for instance in self.instances()}
+        return {"objects": objects, "outputs": self.outputs}
+
+    def says_the_same_as(self, other: State) -> bool:
+        """Terraform raises the serial and reorders a state even where it changes nothing."""
+        return (self.lineage, self.writer, self.content) == (other.lineage, other.writer, other.content)
 
     @property
     def has_resources(self) -> bool:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from ..cli.runner import TerraformRunner
 from ..errors import InputError, RefusedError
 from ..model.hcl_syntax import Attribute, Source
 from ..model.hcl_values import constant_from, read_constant
+from ..model.state import DamagedStateError
 from ..model.versions import Version
 from ..stores.config_map import STATE_KEY
 from ..stores.file import FileStore
@@ -27,6 +28,7 @@ from .checkout_marker import MARKER
 from .options import ProjectOptions
 
 FORMAT = 1
+LOCK = ".plumbline-checkout.lock"
 
 
 @dataclass
@@ -38,12 +40,14 @@ class Origin:
     name: str
     kubeconfig: str | None = None
     context: str | None = None
+    found_by_default: bool = False
     binary_path: str | None = None
     plugin_paths: list[str] = field(default_factory=list)
     # The version that wrote the state in the cluster.
     writer: str | None = None
     allow_other_version: bool = False
-    providers: dict[str, str] = field(default_factory=dict)
+    # The checksum of all that the last successful `init` depended on.
+    installed: str | None = None
     # The checksum of each file as the cluster had it, the state included.
     files: dict[str, str] = field(default_factory=dict)
     # The checksum of each import that was carried out here.
@@ -72,14 +76,18 @@ class Checkout:
         text = json.dumps({"format": FORMAT, **asdict(self.origin)}, indent=2)
         write_atomically(self.directory / MARKER, text.encode(), durable=True)
 
-    def alone(self) -> AbstractContextManager[None]:
-        """Keep other tasks from changing `origin` meanwhile."""
-        return locked(self.session, self.directory / ".plumbline-checkout.lock", "another task in this checkout")
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Bring `origin` up to date, and keep other tasks from changing it meanwhile."""
+        with locked(self.session, self.directory / LOCK, "another task in this checkout"):
+            if (self.directory / MARKER).exists():
+                self.origin = self.open(self.session, self.directory).origin
+            yield
 
     @cached_property
     def objects(self) -> TerraformerObjects:
         origin = self.origin
-        cluster = Cluster(self.session, origin.kubeconfig, origin.context)
+        cluster = Cluster(self.session, origin.kubeconfig, origin.context, by_default=origin.found_by_default)
         if cluster.server != origin.server:
             raise RefusedError(
                 f"{self.directory} was checked out from {origin.server}, but the credentials now lead to "
@@ -104,13 +112,24 @@ class Checkout:
     def require_version(self, runner: TerraformRunner) -> None:
         if self.origin.allow_other_version:
             return
-        writer = self.origin.writer or self.local.read().writer
+        writer = self.origin.writer
+        with suppress(DamagedStateError):
+            writer = writer or self.local.read().writer
         if writer and Version.parse(writer) != runner.version:
             raise RefusedError(
                 f"The state of {self.origin.namespace}/{self.origin.name} was written by version {writer}, but "
                 f"{runner.binary} is {runner}, so nothing was written. Point binary_path at {writer} or, if whatever "
                 f"uses the state next can read what {runner} writes, give terraform_checkout allow_other_version: true."
             )
+
+    def note_imported(self, checksums: Sequence[str]) -> None:
+        with self.alone():
+            self.origin.imported = sorted({*self.origin.imported, *checksums})
+            self.save()
+
+    def learn_secrets(self) -> None:
+        """For a task that needs no variables, but shows a state into which they were copied."""
+        _fetched = self.variables_file
 
     @cached_property
     def variables_file(self) -> Path:
@@ -122,7 +141,8 @@ class Checkout:
 
 
 def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    """Empty for an empty file, which is as good as none."""
+    return hashlib.sha256(content).hexdigest() if content.strip() else ""
 
 
 def _values(source: Source) -> Iterator[Any]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import InputError, RefusedError
 from ..model.state import EncryptedStateError, State
@@ -23,12 +25,12 @@ class FileStore(StateStore):
         super().__init__(session, f"The state file {path}", path.parent)
         self.path = path
         self._lock_timeout = lock_timeout
-        self._lock_info = path.with_name(f".{path.name}.lock.info")
+        self.lock_info = path.with_name(f".{path.name}.lock.info")
 
     def read(self) -> State:
         # Terraform rewrites the file in place, so a reader can meet it empty or half written during an apply.
         for _attempt in range(_READ_ATTEMPTS):
-            if not self._lock_info.exists():
+            if not self.lock_info.exists():
                 break
             with suppress(InputError):
                 if (state := self._read(self.path)).exists:
@@ -71,10 +73,20 @@ class FileStore(StateStore):
         except OSError as error:
             raise InputError(f"The state file {path} cannot be read: {error.strerror}.") from None
 
-    def _replace(self, new: State, expected: State) -> None:
-        # In place, under the lock that Terraform takes: a run that waits for that lock holds this very file open.
+    @contextmanager
+    def locked(self) -> Iterator[BinaryIO]:
+        """The file, under the lock that Terraform takes."""
         with open(os.open(self.path, os.O_RDWR | os.O_CREAT, PRIVATE), "r+b") as stream:
             self._lock(stream.fileno())
+            yield stream
+
+    def overwrite(self, new: State, expected: State) -> None:
+        """Store exactly these bytes, with no backup: for a file that only mirrors a state kept elsewhere."""
+        self._replace(new, expected)
+
+    def _replace(self, new: State, expected: State) -> None:
+        # In place, because a run that waits for the lock holds this very file open.
+        with self.locked() as stream:
             if stream.read() != expected.raw:
                 raise self.conflict()
             stream.seek(0)
@@ -90,7 +102,7 @@ class FileStore(StateStore):
                 fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return
             if time.monotonic() >= deadline:
-                holder = self._lock_info.read_text("utf-8") if self._lock_info.exists() else "no details"
+                holder = self.lock_info.read_text("utf-8") if self.lock_info.exists() else "no details"
                 raise RefusedError(
                     f"{self.description} is locked ({holder}). Wait for that run, or raise lock_timeout."
                 )

@@ -48,6 +48,9 @@ class TerraformerObjects:
             )
         return files_in(config_map)
 
+    def imports_text(self) -> str:
+        return self.files().get(IMPORTS_KEY, b"").decode(errors="replace")
+
     def variables(self) -> bytes:
         secret = self.cluster.read("secret", self.namespace, f"{self.name}.tf-vars") or {}
         return base64.b64decode((secret.get("data") or {}).get("terraform.tfvars") or "")

@@ -26,7 +26,10 @@ class ClusterError(PlumblineError):
 class Cluster:
     """`kubeconfig` and `context` end up as what was really used, so that a later task can reach the same server."""
 
-    def __init__(self, session: Session, kubeconfig: str | None = None, context: str | None = None) -> None:
+    def __init__(
+        self, session: Session, kubeconfig: str | None = None, context: str | None = None, *, by_default: bool = False
+    ) -> None:
+        """`by_default` says that an earlier task found these two by itself, so K8S_AUTH_* adds to them as it did then."""
         try:
             import kubernetes
         except ImportError:
@@ -35,6 +38,7 @@ class Cluster:
         self._library: Any = kubernetes
         self.kubeconfig = kubeconfig
         self.context = context
+        self.by_default = by_default or not (kubeconfig or context)
         settings = self._settings()
         session.redactor.add([token.rpartition(" ")[2] for token in settings.api_key.values()])
         self.server: str = settings.host.rstrip("/")
@@ -81,14 +85,14 @@ class Cluster:
 
     def _settings(self) -> Any:
         settings = self._library.client.Configuration()
-        # What the task names stands alone, so that a token meant for one cluster is never sent to another.
-        named = bool(self.kubeconfig or self.context)
-        if not named and os.environ.get("K8S_AUTH_HOST"):
-            host = os.environ["K8S_AUTH_HOST"]
+        host = os.environ.get("K8S_AUTH_HOST")
+        if host and not (self.kubeconfig or self.context):
             settings.host = host if "://" in host else f"https://{host}"
-        else:
-            self._load(settings)
-        if not named:
+            _apply_environment(settings)
+            return settings
+        self._load(settings)
+        # A token meant for one cluster must never be sent to another.
+        if self.by_default and not host:
             _apply_environment(settings)
         return settings
 

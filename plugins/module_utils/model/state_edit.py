@@ -1,0 +1,79 @@
+"""One all-or-nothing edit of a state: moves, then removals, then provider replacements."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError
+from .addresses import Address
+from .lock_file import DEFAULT_REGISTRIES, full_address
+from .state import PROVIDER_ADDRESS, State, provider_source
+from .state_index import StateIndex
+from .state_moves import Move, carry_out
+
+_SOURCE = re.compile(r"([\w.:-]+/)?[\w-]+/[\w-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Edited:
+    """`state` is the very one that was given, where the edit changes nothing."""
+
+    state: State
+    moved: dict[str, str]
+    removed: list[str]
+    replaced: dict[str, str]
+
+
+class StateEdit:
+    def __init__(
+        self,
+        moves: Sequence[tuple[str, str]] = (),
+        removes: Sequence[str] = (),
+        replace_providers: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        self._moves = [Move.parse(source, target) for source, target in moves]
+        self._removes = [Address.parse(text.strip()) for text in removes]
+        self._providers = [(_source(old), _source(new)) for old, new in replace_providers]
+
+    def apply(self, state: State, registry: str = DEFAULT_REGISTRIES[0]) -> Edited:
+        """`registry` completes a new provider source that names no host."""
+        index = StateIndex(state)
+        moved = carry_out(index, self._moves, self._removes)
+        index.rename_dependencies(moved)
+        removed: list[str] = []
+        for address in self._removes:
+            index.remove(found := index.find(address))
+            removed += map(str, found)
+        edited = index.state() if moved or removed else state
+        replaced: dict[str, str] = {}
+        for old, new in self._providers:
+            edited = self._replace_provider(edited, old, full_address(new, registry), replaced)
+        return Edited(edited, {str(source): str(target) for source, target in moved}, removed, replaced)
+
+    def _replace_provider(self, state: State, old: str, new: str, replaced: dict[str, str]) -> State:
+        state.require_current_format("The state")
+        used = {instance.provider for instance in state.instances()}
+        matching = used & {full_address(old, registry) for registry in DEFAULT_REGISTRIES} - {new}
+        if not matching and new not in used and not self._removes:
+            raise InputError(
+                f"The state uses neither {old} nor {new}, so nothing was changed. It uses: {', '.join(sorted(used))}."
+            )
+        replaced.update(dict.fromkeys(sorted(matching), new))
+
+        def rewritten(record: dict[str, Any]) -> dict[str, Any]:
+            if provider_source(record.get("provider", "")) not in matching:
+                return record
+            return {**record, "provider": PROVIDER_ADDRESS.sub(f'provider["{new}"]', record["provider"])}
+
+        # OpenTofu names the provider on each instance where a resource uses several configurations.
+        resources = [{**rewritten(item), "instances": [*map(rewritten, item["instances"])]} for item in state.resources]
+        return state.with_resources(resources) if matching else state
+
+
+def _source(text: str) -> str:
+    if not _SOURCE.fullmatch(text.strip()):
+        raise InputError(f"{text!r} is not a provider source. Write one such as hashicorp/aws or -/aws.")
+    return text.strip().lower()
