@@ -51,7 +51,8 @@ options:
       config:
         description:
           - Its settings, which are the same in every project.
-          - Leave out what tells the projects' states apart, such as C(key), and give that in each task's C(backend_config).
+          - With several projects, a setting that names one state, such as C(key), is refused. Give it in each task's
+            C(backend_config).
         type: dict
   override:
     description:

@@ -24,6 +24,9 @@ from .locking import lock_text, outdated_entries, unlock_outdated
 # Ansible's own default for `max_diff_size`.
 _LARGEST_DIFF = 104448
 _CONTEXT_LINES = 3
+# It can be read only by setting it, which is not safe once threads write files.
+_UMASK = os.umask(0o077)
+os.umask(_UMASK)
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class FileChange:
             draft.path.unlink(missing_ok=True)
         else:
             write_atomically(
-                draft.path, draft.text.encode(), PRIVATE if draft.is_private else self.mode_before or 0o644
+                draft.path, draft.text.encode(), PRIVATE if draft.is_private else self.mode_before or 0o644 & ~_UMASK
             )
 
     def diff(self) -> dict[str, str]:

@@ -27,6 +27,11 @@ def terraform_providers(session: Session, params: Mapping[str, Any]) -> dict[str
     pins = _read(params) if params["state"] == "present" else None
     if not projects:
         return {"changed": False, "projects": []}
+    if pins and pins.state_setting and len(projects) > 1:
+        raise RefusedError(
+            f"With one {pins.state_setting} in backend, these projects would share a state and destroy each other's "
+            f"resources. Leave it out, and give each project's {pins.state_setting} in its tasks' backend_config."
+        )
     generator = Generator(session, MODULE, projects[0])
     if params["required_version"] is not None:
         generator.runner.require(params["required_version"])

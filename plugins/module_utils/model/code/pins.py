@@ -15,6 +15,16 @@ from .tree import unknown_name
 _PROVIDER_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _SOURCE = re.compile(r"([\w.:-]+/)?([\w-]+/)?[\w-]+")
 _PROVIDER_KEYS = ["source", "version", "config", "aliases"]
+_NAMES_A_STATE = {
+    "azurerm": "key",
+    "consul": "path",
+    "gcs": "prefix",
+    "http": "address",
+    "kubernetes": "secret_suffix",
+    "local": "path",
+    "pg": "schema_name",
+    "s3": "key",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,16 @@ class Pins:
             dict(sorted(blocks.items())),
             backend and {backend["type"]: backend.get("config") or {}},
         )
+
+    @property
+    def state_setting(self) -> str | None:
+        """The backend setting, if one is given, by which every project with these pins would have the same state."""
+        for kind, config in (self.backend or {}).items():
+            name = _NAMES_A_STATE.get(kind)
+            value = config.get(name)
+            if isinstance(value, str) and (kind != "local" or value.startswith("/")):
+                return name
+        return None
 
     def as_config(self) -> dict[str, Any]:
         settings = {

@@ -12,10 +12,10 @@ from ..backend import Backend
 from ..hcl_syntax import HclSyntaxError, Source
 from ..hcl_values import quote
 from ..redaction import MASK, Redactor, leaves
+from ..secret_names import secret_paths
 from .tree import Block
 from .values import Expression
 
-_PROVIDER_CREDENTIAL = re.compile(r"(passwd|passphrase|secret_value|credential|api_?key|(app|auth|license)_key)$")
 # A URL with a password, or a connection string, has one of these.
 _MAY_EMBED_PASSWORD = re.compile("[@=]")
 _JSON_REFERENCE = re.compile(r"\$\{[\w.-]+\}")
@@ -24,8 +24,8 @@ _JSON_REFERENCE = re.compile(r"\$\{[\w.-]+\}")
 @cache
 def is_credential_name(name: str) -> bool:
     """Schemas are not enough: the AWS and Azure providers mark none of their own credentials as sensitive."""
-    name = name.lower().replace("-", "_")
-    return bool(_PROVIDER_CREDENTIAL.search(name) or Backend(config={name: name}).credentials())
+    probe = {name.lower().replace("apikey", "api_key"): "text"}
+    return any(secret_paths("", probe)) or bool(Backend(config=probe).credentials())
 
 
 def find_secrets(block: Block, known: Redactor, sensitive: Collection[str] = ()) -> Iterator[tuple[str, list[Any]]]:
@@ -75,19 +75,22 @@ def masked(text: str, names: Collection[str], *, is_json: bool) -> str:
     """A file's text without the constants under `names` or under any credential's name."""
     try:
         if is_json and text:
-            return json.dumps(_masked_json(json.loads(text), names, False), indent=2, ensure_ascii=False) + "\n"
+            return json.dumps(_masked_json(json.loads(text), names), indent=2, ensure_ascii=False) + "\n"
         return _masked_native(Source(text, ""), names)
     except (HclSyntaxError, ValueError, RecursionError):
         return "(not shown: its syntax is not valid, so its secrets cannot be found)\n"
 
 
-def _masked_json(value: Any, names: Collection[str], hide: bool) -> Any:
+def _masked_json(value: Any, names: Collection[str], path: tuple[str, ...] = ()) -> Any:
     if isinstance(value, dict):
-        return {k: _masked_json(v, names, hide or k in names or is_credential_name(k)) for k, v in value.items()}
+        return {key: _masked_json(item, names, (*path, key)) for key, item in value.items()}
     if isinstance(value, list):
-        return [_masked_json(item, names, hide) for item in value]
+        return [_masked_json(item, names, path) for item in value]
     if value is None or isinstance(value, bool) or _JSON_REFERENCE.fullmatch(str(value)):
         return value
+    # The type and the name of a resource, as in `random_password`, say nothing of its arguments.
+    keys = path[3:] if len(path) > 3 and path[0] in ("resource", "data") and path[0] not in names else path
+    hide = any(key in names or is_credential_name(key) for key in keys)
     return MASK if hide or _embedded_passwords(str(value)) else value
 
 
