@@ -7,7 +7,7 @@ TERRAFORM := $(CURDIR)/.dev/programs/terraform-1.15/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export UV_CACHE_DIR := $(CURDIR)/.dev/downloads/uv
 
-.PHONY: demo test test-oldest bench lint tools lock clean
+.PHONY: demo test test-oldest soak bench lint tools lock clean
 
 demo: $(BOOTSTRAP)/.ready
 	$(BOOTSTRAP)/bin/python tools/toolchain.py demo
@@ -19,6 +19,9 @@ test: lint
 
 test-oldest: tools
 	.dev/venvs/oldest/bin/pytest -n 2 --dist worksteal
+
+soak: tools
+	PYTHONPATH=tests $(TEST)/python tools/soak.py
 
 bench: $(BOOTSTRAP)/.ready
 	$(BOOTSTRAP)/bin/python tools/toolchain.py bench

@@ -14,6 +14,8 @@ class HttpBackend(ThreadingHTTPServer):
         self.states = {}
         self.locks = {}
         self.writes_to_refuse = 0
+        self.recovers_on_unlock = False
+        self.release_after_refusing = False
         self.mutex = threading.Lock()
 
     def new_backend(self, name=None):
@@ -41,9 +43,14 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "GET":
             return (200, server.states[name]) if name in server.states else (404, b"")
         if self.command == "LOCK":
-            return (200, b"") if server.locks.setdefault(name, body) is body else (423, server.locks[name])
+            holder = server.locks.setdefault(name, body)
+            if holder is not body and server.release_after_refusing:
+                server.release_after_refusing = False
+                del server.locks[name]
+            return (200, b"") if holder is body else (423, holder)
         if self.command == "UNLOCK":
             server.locks.pop(name, None)
+            server.writes_to_refuse *= not server.recovers_on_unlock
         elif server.writes_to_refuse:
             server.writes_to_refuse -= 1
             return 403, b""

@@ -77,6 +77,10 @@ class Ansible:
         finished = self.run(*command, env=env)
         return Run(finished.returncode, finished.stdout, records, len(tasks))
 
+    def finished(self, output, records, tasks):
+        """The run of a `command` that the test started and followed by itself."""
+        return Run(0, output, records, len(tasks))
+
     def run(self, *command, env=None, cwd=None):
         """Any program, in the test's environment, with its two output streams joined."""
         return subprocess.run(

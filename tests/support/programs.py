@@ -42,6 +42,8 @@ def offline_environment(home, temporary):
         "AWS_EC2_METADATA_DISABLED": "true",
         "ANSIBLE_COLLECTIONS_PATH": str(DEV),
         "ANSIBLE_ACTION_PLUGINS": str(Path(__file__).with_name("action_plugins")),
+        "ANSIBLE_ASYNC_DIR": str(home / "async"),
+        "ANSIBLE_REMOTE_TEMP": str(home / ".ansible" / "tmp"),
         "ANSIBLE_LOCALHOST_WARNING": "false",
         "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
     }

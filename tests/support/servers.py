@@ -1,11 +1,15 @@
 """Real servers on loopback. Each is a context manager that stops only what it started."""
 
+import getpass
 import json
 import os
 import secrets
+import shlex
+import shutil
 import socket
 import ssl
 import subprocess
+import tempfile
 import time
 import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,7 +18,7 @@ from pathlib import Path
 
 import boto3
 
-from .programs import VENV_BIN, program
+from .programs import DEV, VENV_BIN, program
 
 
 def free_port():
@@ -184,17 +188,50 @@ def kubernetes(directory):
         yield server
 
 
+def _with_own_users(shared):
+    """A command prefix under which root has the users `sshd` and `deploy`, which the machine itself does not get."""
+    Path("/var/empty").mkdir(exist_ok=True)  # sshd insists on it
+    users = f"sshd:x:61001:61001::/:/bin/false\ndeploy:*:61002:61002::{shared}/home:/bin/sh\n"
+    (shared / "passwd").write_text(users + Path("/etc/passwd").read_text())
+    (shared / "programs").mkdir()
+    mounts = (
+        f"mount --bind {shared}/passwd /etc/passwd && mount --bind {shlex.quote(str(DEV))}/programs {shared}/programs"
+    )
+    return ["unshare", "--mount", "sh", "-c", f'{mounts} && exec "$@"', "sh"]
+
+
 @contextmanager
 def sshd(directory):
-    """Yields the inventory variables of a host that is reached through it."""
+    """Yields the inventory variables of a host that is reached through it.
+
+    `other_user` can log in too, and can read `shared` and run `programs`. Only root can make it a different user.
+    """
+    with tempfile.TemporaryDirectory(prefix="sshd-") as name:
+        shared, is_root = Path(name), os.geteuid() == 0
+        shared.chmod(0o755)
+        (shared / "home").mkdir()
+        (shared / "home").chmod(0o777)
+        with _sshd(directory, shared, _with_own_users(shared) if is_root else []) as host:
+            programs = shared / "programs" if is_root else DEV / "programs"
+            yield {
+                **host,
+                "other_user": "deploy" if is_root else getpass.getuser(),
+                "shared": name,
+                "programs": str(programs),
+            }
+
+
+@contextmanager
+def _sshd(directory, shared, prefix):
     port = free_port()
     for name in ("host", "client"):
         keygen = [program("openssh", "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", directory / name]
         subprocess.run(keygen, check=True)
+    shutil.copy(directory / "client.pub", shared)
     settings = {
         "ListenAddress": f"127.0.0.1:{port}",
         "HostKey": directory / "host",
-        "AuthorizedKeysFile": directory / "client.pub",
+        "AuthorizedKeysFile": shared / "client.pub",
         "PidFile": "none",
         "StrictModes": "no",
         "PasswordAuthentication": "no",
@@ -202,7 +239,7 @@ def sshd(directory):
         "Subsystem": "sftp internal-sftp",
     }
     (directory / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
-    command = [program("openssh", "sshd"), "-D", "-e", "-f", directory / "sshd_config"]
+    command = [*prefix, program("openssh", "sshd"), "-D", "-e", "-f", directory / "sshd_config"]
     with running(command, directory, lambda: _accepts(port)):
         yield {
             "ansible_connection": "ssh",

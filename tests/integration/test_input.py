@@ -1,0 +1,144 @@
+"""Values arrive as typed, and bad input gets one clear message."""
+
+import random
+
+import pytest
+from support.playbooks import Unsafe, ok, refused, task
+from support.programs import terraform
+
+AWKWARD = [
+    'say "hi"',
+    "${x}",
+    "$${x}",
+    "%{ if }",
+    "a\nb\r\n",
+    "back\\slash",
+    "k8s.io/role",
+    "é☃😀",
+    " ",
+    "[1]",
+    "null",
+    "\t",
+]
+
+
+def random_value(dice, depth=0):
+    kind = dice.randrange(6 if depth < 3 else 4)
+    if kind == 4:
+        return [random_value(dice, depth + 1) for _ in range(dice.randrange(4))]
+    if kind == 5:
+        return {random_text(dice): random_value(dice, depth + 1) for _ in range(dice.randrange(4))}
+    return (random_text(dice), dice.choice([True, False, None]), dice.randrange(-(10**30), 10**30), dice.random())[kind]
+
+
+def random_text(dice):
+    return Unsafe("".join(dice.choices(AWKWARD, k=dice.randrange(1, 4))))
+
+
+@pytest.mark.controller
+@pytest.mark.parametrize("version", ["1.3", "1.15", "tofu"])
+def test_variables_arrive_exactly_as_typed(ansible, project, version):
+    dice = random.Random(version)
+    values = {f"v{index}": random_value(dice) for index in range(60)}
+    declarations = "".join(f'variable "{name}" {{ type = any }}\n' for name in values)
+    path = project(declarations + 'output "all" { value = {' + ", ".join(f"{n} = var.{n}" for n in values) + "} }")
+    result = ansible.one("terraform", project_path=path, binary_path=terraform(version), variables=values)
+    assert ok(result)["outputs"]["all"]["value"] == values
+
+
+def test_hcl_text_is_read_only_where_the_type_rules_out_text(ansible, project):
+    path = project(
+        {
+            "main.tf": """
+                variable "zones" { type = list(string) }
+                variable "policy" { type = string }
+                output "all" { value = [var.zones, var.tags, var.policy] }
+            """,
+            "more.tf.json": '{"variable": {"tags": {"type": "map(number)"}}}',
+        }
+    )
+    given = {"zones": '["a", "b"]', "tags": '{ x = 1, "k/y" = -2.5 }', "policy": '["a", "b"]'}
+    result = ok(ansible.one("terraform", project_path=path, variables={k: Unsafe(v) for k, v in given.items()}))
+    assert result["outputs"]["all"]["value"] == [["a", "b"], {"x": 1, "k/y": -2.5}, '["a", "b"]']
+
+
+def test_files_as_people_save_them(ansible, project, http_server):
+    def saved(text):
+        return b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode()
+
+    backend = http_server.new_backend()
+    path = project(
+        {
+            "main.tf": saved(
+                'terraform {\nbackend "http" {}\n}\n\nvariable "a" {}\nvariable "b" {}\nvariable "c" {}\n'
+                'output "all" { value = [var.a, var.b, var.c] }\n'
+            ),
+            "one.tfvars": saved('# é\n\na = "1"\nb = "1"\nc = "1"'),
+            "two.tfvars.json": saved('{\n"b": "2",\n"c": "2"\n}\n'),
+            "my backend.hcl": saved(f'\n# where\naddress = "{backend["address"]}"\n\n'),
+        }
+    )
+    files = {"variables_files": ["one.tfvars", "two.tfvars.json"], "backend_config_files": ["my backend.hcl"]}
+    result = ok(ansible.one("terraform", project_path=path, variables={"c": "3"}, **files))
+    assert result["outputs"]["all"]["value"] == ["1", "2", "3"]
+    assert http_server.state_of(backend)
+
+
+def test_bad_input_names_the_cause_and_changes_nothing(ansible, project, tmp_path):
+    good = project('variable "size" { type = number }\nresource "terraform_data" "x" { input = var.size }')
+    sized = {"project_path": good, "variables": {"size": 1}}
+    cases = [
+        ({"project_path": tmp_path / "nowhere"}, "nowhere is not a directory"),
+        ({"project_path": project({"notes.txt": ""}, "empty")}, "no Terraform configuration"),
+        ({**sized, "binary_path": "/no/such/terraform"}, "not an executable file"),
+        ({**sized, "binary_path": "/bin/true"}, "neither Terraform nor OpenTofu"),
+        ({**sized, "binary_path": terraform("0.13")}, "terraform_upgrade"),
+        ({**sized, "required_version": "~> 1.5.0"}, "Terraform 1.15.5, but required_version"),
+        ({**sized, "required_version": "latest"}, "not a version constraint"),
+        ({"project_path": project('\nresource "terraform_data" "x" {\n', "open")}, "main.tf line 2"),
+        ({"project_path": project('variable "x" {}\n\noutput "y" {\nvalue = "\n}', "quote")}, "main.tf line 4"),
+        ({"project_path": project('resource "terraform_data" "x" { nope = 1 }', "schema")}, "Unsupported argument"),
+        ({"project_path": project('module "m" { source = "./gone" }', "module")}, "Unreadable module directory"),
+        ({"project_path": project('resource "nonesuch_x" "x" {}', "provider")}, "hashicorp/nonesuch"),
+        ({"project_path": good}, "Give it in variables"),
+        ({"project_path": good, "variables": {"size": 1, "szie": 2}}, "no variable named szie"),
+        ({"project_path": good, "variables": {"size": "big"}}, "var.size"),
+        ({**sized, "variables_files": ["gone.tfvars"]}, "gone.tfvars cannot be read"),
+        ({**sized, "workspace": ""}, "workspace is empty"),
+        ({**sized, "workspace": "../up"}, "cannot be the name of a workspace"),
+        ({**sized, "plan_file": "gone"}, "does not exist"),
+        ({**sized, "state": "planned", "plan_file": "gone/plan"}, "cannot be written"),
+        ({**sized, "state_file": "gone/state"}, "does not exist"),
+        ({**sized, "backend_config": {"path": "x"}}, "has no backend block"),
+        ({**sized, "protect": ["aws db"]}, "is not an address"),
+    ]
+    for (_options, words), result in zip(
+        cases, ansible.results(*(task("terraform", **o) for o, _ in cases)), strict=True
+    ):
+        assert not refused(result, words)["changed"]
+    assert list(tmp_path.rglob("*.tfstate")) == []
+
+
+def test_no_binary_at_all(ansible, project):
+    result = ansible.one("terraform", {"environment": {"PATH": "/nowhere"}}, project_path=project("# nothing"))
+    refused(result, "Neither terraform nor tofu is on PATH")
+
+
+def test_the_users_environment_is_honoured_and_breaks_nothing(ansible, project, tmp_path):
+    path = project('variable "a" {}\nvariable "b" {}\noutput "all" { value = [var.a, var.b, terraform.workspace] }')
+    environment = {
+        "TF_CLI_CONFIG_FILE": str(tmp_path / "missing"),
+        "TF_CLI_ARGS": "-no-color",
+        "TF_CLI_ARGS_plan": "-var=a=from-arguments",
+        "TF_VAR_b": "from-environment",
+        "TF_DATA_DIR": "elsewhere",
+        "TF_WORKSPACE": "blue",
+        "TF_LOG": "TRACE",
+    }
+    modules = ("terraform_plan", "terraform", "terraform_output")
+    results = ansible.results(*(task(module, {"environment": environment}, project_path=path) for module in modules))
+    assert ok(results[0])["plan"]["outputs"] == {"all": "create"}
+    for result in results[1:]:
+        assert ok(result)["outputs"]["all"]["value"] == ["from-arguments", "from-environment", "blue"]
+    assert "TRACE" not in results[1]["stderr"]
+    assert not (path / ".terraform").exists()

@@ -1,0 +1,39 @@
+"""However the playbook ends, Terraform stops, its state is saved and its lock is released."""
+
+import random
+
+import pytest
+from support.stopping import BACKENDS, STEPS, WAYS, stop_an_apply
+
+
+@pytest.mark.controller
+@pytest.mark.parametrize(("way", "backend"), list(zip(WAYS, [*BACKENDS, "http", "s3"], strict=True)))
+def test_a_stop_loses_nothing(ansible, request, sshd, way, backend):
+    settings = request.getfixturevalue(BACKENDS[backend]).new_backend() if BACKENDS[backend] else {}
+    delay = random.Random(way).random()
+    aftermath = stop_an_apply(ansible, backend, settings, way, sshd, after_files=2, delay=delay)
+
+    assert aftermath.made < STEPS // 2
+    assert (aftermath.lost, aftermath.lock_error, aftermath.leftovers) == ([], None, [])
+
+
+@pytest.mark.controller
+def test_a_timeout_tells_what_was_done_and_what_was_in_flight(ansible, project):
+    path = project("""
+        resource "terraform_data" "quick" {}
+        resource "terraform_data" "slow" {
+          depends_on = [terraform_data.quick]
+          provisioner "local-exec" { command = "sleep 300" }
+        }
+        resource "terraform_data" "last" { depends_on = [terraform_data.slow] }
+    """)
+    result = ansible.one("terraform", {"timeout": 8}, project_path=path)
+
+    assert result["failed"] and result["changed"]
+    assert "timed out" in result["msg"]
+    assert result["applied"] == {
+        "done": ["terraform_data.quick"],
+        "failed": [],
+        "in_flight": ["terraform_data.slow"],
+        "not_started": ["terraform_data.last"],
+    }
