@@ -22,6 +22,14 @@ options:
     type: list
     elements: str
     default: []
+  complex_vars:
+    description: Accepted and without effect, because variables always keep their types.
+    type: bool
+    default: false
+"""
+
+    RUNNING = r"""
+options:
   refresh:
     description: Whether to read the real resources before planning.
     type: bool
@@ -29,10 +37,6 @@ options:
   parallelism:
     description: How many operations Terraform runs at a time.
     type: int
-  complex_vars:
-    description: Accepted and without effect, because variables always keep their types.
-    type: bool
-    default: false
   no_color:
     description:
       - By default the diff and the prompt are in colour when Ansible's output is, and the result's text is plain.

@@ -40,6 +40,7 @@ extends_documentation_fragment:
   - plumbline.terraform.project.variables
   - plumbline.terraform.project.init
   - plumbline.terraform.deployment.planning
+  - plumbline.terraform.deployment.running
   - plumbline.terraform.deployment.applying
   - plumbline.terraform.attributes
   - plumbline.terraform.attributes.diff

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,11 +51,13 @@ def terraform(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
     workspace = Workspace(session, pick(ProjectOptions, params))
     if reason := reason_to_defer(workspace):
         return deferred(workspace, reason)
-    with Deployment(workspace, params) as deployment:
+    deployment = Deployment(workspace, params)
+    workspace.require_plannable()
+    with workspace.turn():
         deployment.prepare()
         if deployment.needs_answer:
             with adding_details(**deployment.description()):
-                confirm(session, deployment.review_text(), f"Apply this plan to {deployment.workspace}?")
+                confirm(session, deployment.review_text(), f"Apply this plan to {workspace}?")
         return deployment.finish()
 
 
@@ -72,32 +73,23 @@ class Deployment:
         self._label = label
         self._settings = workspace.session.settings
         self._applies = options.state != "planned" and not self._settings.check_mode
-        self._held = ExitStack()
         self._proposal: Proposal | None = None
         self._migrated = False
-        self._nothing_to_destroy = False
-
-    def __enter__(self) -> Deployment:
-        return self
-
-    def __exit__(self, *_error: Any) -> None:
-        self._held.close()
 
     @property
     def needs_answer(self) -> bool:
         return self._asks and self._proposal is not None and not self._proposal.plan.is_empty
 
-    def prepare(self) -> None:
+    def prepare(self, *, known_empty: bool = False) -> None:
+        """The caller holds the workspace's turn. With `known_empty`, a destroy needs no plan, nor its variables."""
         workspace, options = self.workspace, self._options
-        workspace.require_plannable()
-        self._held.enter_context(workspace.turn())
         with reporting_failure(workspace):
             if self._applies and options.state == "present" and not options.allow_local_state:
                 refuse_vanishing_state(workspace)
             self._migrated = migrate(workspace)
             refuse_unsound_state(workspace)
-            if options.state == "absent" and not workspace.exists():
-                self._nothing_to_destroy = True
+            if options.state == "absent" and (known_empty or not workspace.exists()):
+                self._proposal = self._nothing_to_destroy(warn=not known_empty)
             elif self._plans_first():
                 self._proposal = self._propose()
                 self._review(self._proposal)
@@ -111,8 +103,6 @@ class Deployment:
 
     def finish(self) -> dict[str, Any]:
         workspace, options, proposal = self.workspace, self._options, self._proposal
-        if self._nothing_to_destroy:
-            return self._skip_destroy()
         with reporting_failure(workspace), adding_details(**self.description()):
             # Applying a plan with no changes still stores what its refresh found.
             if proposal and not (self._applies and (not proposal.plan.is_empty or proposal.plan.drift)):
@@ -120,7 +110,12 @@ class Deployment:
                 result["outputs"] = current_outputs(proposal)
             else:
                 result = self._apply()
-            if options.state == "absent" and options.purge_workspace and workspace.name != "default":
+            if (
+                options.state == "absent"
+                and options.purge_workspace
+                and workspace.name != "default"
+                and workspace.exists()
+            ):
                 with adding_details(changed=result["changed"]):
                     if self._applies:
                         delete_workspace(workspace)
@@ -209,12 +204,13 @@ class Deployment:
     def _emptied(self) -> bool:
         return self._options.state == "absent" and not self._plan_options.targets
 
-    def _skip_destroy(self) -> dict[str, Any]:
+    def _nothing_to_destroy(self, *, warn: bool) -> Proposal:
         workspace = self.workspace
-        missing = (
-            f"state_file {workspace.state_path}" if workspace.options.state_file else f"The workspace {workspace.name}"
-        )
-        workspace.session.warn(f"{missing} does not exist, so there is nothing to destroy in {workspace.directory}.")
+        if warn:
+            missing = workspace.options.state_file or f"The workspace {workspace.name}"
+            workspace.session.warn(
+                f"{missing} does not exist, so there is nothing to destroy in {workspace.directory}."
+            )
         empty = Proposal(workspace, workspace.place, RunLog(), None)
         empty.examine(digest=self._needs_digest)
-        return {**describe(empty, None), "state": "absent", "outputs": {}, "changed": False}
+        return empty

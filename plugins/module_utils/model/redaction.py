@@ -97,10 +97,10 @@ class Redactor:
             return {key: self.value(item) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
             return [self.value(item) for item in value]
-        return value
+        return MASK if isinstance(value, (int, float)) and str(value) in self._forms else value
 
     def found_in(self, value: Any) -> set[str]:
-        texts = (leaf for leaf in leaves(value) if isinstance(leaf, str)) if self._forms else ()
+        texts = (str(leaf) for leaf in leaves(value) if leaf and leaf is not True) if self._forms else ()
         return {text[start:end] for text in texts for start, end in self._spans(text)}
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from .project import Spec
 
-PLANNING: Spec = {
-    "targets": {"type": "list", "elements": "str", "default": []},
-    "replace": {"type": "list", "elements": "str", "default": []},
+RUNNING: Spec = {
     "refresh": {"type": "bool", "default": True},
     "parallelism": {"type": "int"},
-    "complex_vars": {"type": "bool", "default": False},
     "no_color": {"type": "bool"},
+}
+PLANNING: Spec = {
+    **RUNNING,
+    "targets": {"type": "list", "elements": "str", "default": []},
+    "replace": {"type": "list", "elements": "str", "default": []},
+    "complex_vars": {"type": "bool", "default": False},
 }
 APPLYING: Spec = {
     "auto": {"type": "bool", "default": True},

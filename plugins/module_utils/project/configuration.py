@@ -36,6 +36,7 @@ class BackendBlock:
     file: str
     # Changes with the block's content, but not with its layout or comments.
     fingerprint: str
+    settings: tuple[str, ...]
 
 
 class Configuration:
@@ -79,11 +80,21 @@ class Configuration:
         return declared
 
     @cached_property
+    def output_names(self) -> set[str]:
+        names: set[str] = set()
+        for _source, document in self.documents("output"):
+            if isinstance(document, Body):
+                names.update(label for block in document.blocks("output") for label in block.labels)
+            else:
+                names.update(name for group in objects(document.get("output")) for name in group)
+        return names
+
+    @cached_property
     def backend(self) -> BackendBlock | None:
         found = None
         for source, kind, labels, content in self._settings_blocks(*_BACKEND_BLOCKS):
             fingerprint = hashlib.sha256(json.dumps([kind, labels, content], sort_keys=True).encode()).hexdigest()
-            found = BackendBlock(labels[0] if labels else kind, source.name, fingerprint)
+            found = BackendBlock(labels[0] if labels else kind, source.name, fingerprint, tuple(content))
         return found
 
     @cached_property
@@ -142,7 +153,8 @@ class Configuration:
             for settings in objects(document.get("terraform")):
                 for kind in kinds:
                     for content in objects(settings.get(kind)):
-                        yield source, kind, [key for key in content if key != "//" and kind == "backend"], content
+                        labels = [key for key in content if key != "//" and kind == "backend"][:1]
+                        yield source, kind, labels, (objects(content[labels[0]]) or [{}])[0] if labels else content
 
 
 def parse(source: Source) -> Body | dict[str, Any]:

@@ -159,11 +159,14 @@ class Workspace:
         """`identity` as part of a file name."""
         return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:16]
 
-    def sibling(self, name: str) -> Workspace:
-        """Another workspace of the same project and backend."""
-        other = Workspace(self.session, replace(self.options, workspace=name, state_file=None), runner=self.runner)
-        other.choice = self.choice
+    def varied(self, **options: Any) -> Workspace:
+        """The same project, binary and backend, with some options changed."""
+        other = Workspace(self.session, replace(self.options, **options), runner=self.runner)
+        other.configuration, other.choice = self.configuration, self.choice
         return other
+
+    def sibling(self, name: str) -> Workspace:
+        return self.varied(workspace=name, state_file=None)
 
     def exists(self) -> bool:
         if self.options.state_file and self.state_path:
@@ -191,8 +194,13 @@ class Workspace:
         """Check all that can be checked about the files and the variables before anything is touched."""
         if not self.configuration.file_names:
             raise InputError(f"{self.directory} has no Terraform configuration (*.tf files). Check project_path.")
+        self.require_readable()
+        _checked = self.variables
+
+    def require_readable(self) -> None:
+        """Where the files cannot be read here, Terraform says best what is wrong with them."""
         try:
-            _read = self.configuration.backend, self.variables
+            _read = self.configuration.backend, self.configuration.variables
         except HclSyntaxError as error:
             found = self.runner.validate(Place(self.directory, self.session.new_directory("data")))
             found = [item for item in found if item.is_error and not item.asks_for_init]

@@ -1,0 +1,121 @@
+#!/usr/bin/python
+# Copyright (c) The plumbline.terraform maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: terraform_stack
+short_description: Apply or destroy many Terraform root modules in dependency order
+version_added: 1.0.0
+description:
+  - Runs each unit as M(plumbline.terraform.terraform) would, in the order that their inputs and dependencies give, and
+    independent units at the same time.
+  - Options given here hold for every unit that does not set them itself.
+  - Each of O(variables) goes to the units that declare it.
+  - Each unit's name goes into the key of the shared O(backend_config), where V({unit}) stands or else by itself.
+  - In check mode, a unit whose inputs are unknown or about to change is deferred and not planned.
+options:
+  units:
+    description:
+      - The units by name. Each takes the options of M(plumbline.terraform.terraform), O(providers),
+        O(terraform_version), and two more.
+      - C(inputs) maps its variables to other units' outputs, each written C(UNIT.OUTPUT).
+      - C(depends_on) lists other units that must come first.
+    type: dict
+    required: true
+  state:
+    description: V(present) applies. V(absent) destroys, in reverse order.
+    type: str
+    choices: [present, absent]
+    default: present
+  approved:
+    description:
+      - The reviewed digest of each unit, as in RV(digests). Nobody is asked.
+      - A unit that has changes and no matching digest fails with nothing applied to it.
+    type: dict
+  only:
+    description: Run just these units. Their inputs come from the other units' stored outputs.
+    type: list
+    elements: str
+  with_dependencies:
+    description: Also run what O(only) must wait for, which when destroying is whatever depends on those units.
+    type: bool
+    default: false
+  max_parallel:
+    description: How many units run at a time. Each runs its own providers, so this also bounds memory.
+    type: int
+    default: 4
+  providers:
+    description:
+      - Provider pins and settings to write into each unit, as for M(plumbline.terraform.terraform_providers).
+      - A unit's own entry for a provider replaces this one.
+    type: dict
+  terraform_version:
+    description: A constraint to write into each unit as its C(required_version).
+    type: raw
+  override:
+    description: Let O(providers) and O(terraform_version) win over what a unit declares by hand, which is otherwise refused.
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - plumbline.terraform.project.binary
+  - plumbline.terraform.project.backend
+  - plumbline.terraform.project.locking
+  - plumbline.terraform.project.variables
+  - plumbline.terraform.project.init
+  - plumbline.terraform.deployment.running
+  - plumbline.terraform.deployment.applying
+  - plumbline.terraform.attributes
+  - plumbline.terraform.attributes.diff
+author:
+  - The plumbline.terraform maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Bring up one environment
+  plumbline.terraform.terraform_stack:
+    variables: {env: prod}
+    units:
+      network:
+        project_path: infra/network
+      database:
+        project_path: infra/database
+        inputs: {subnet_ids: network.subnet_ids}
+      app:
+        project_path: infra/app
+        inputs: {db_host: database.host}
+        depends_on: [network]
+  register: infra
+"""
+
+RETURN = r"""
+units:
+  description:
+    - For each unit, the result of M(plumbline.terraform.terraform), with C(outputs) and C(plan) among it.
+    - Its C(status) is V(changed), V(ok), V(deferred), V(failed) or V(skipped). A deferred or skipped unit has a
+      C(reason) and no plan.
+  returned: once the units have been checked
+  type: dict
+digests:
+  description: The digest of each unit's plan, for O(approved). Filled in check mode and wherever approval is involved.
+  returned: once the units have been checked
+  type: dict
+graph:
+  description: The units and their dependencies, as a Mermaid flowchart.
+  returned: once the units have been checked
+  type: str
+"""
+
+from ..module_utils.adapter import run_job
+from ..module_utils.jobs.stack.job import terraform_stack
+from ..module_utils.options.stack import STACK, with_checked_units
+
+
+def main() -> None:
+    run_job(lambda session, params: terraform_stack(session, with_checked_units(params)), STACK)
+
+
+if __name__ == "__main__":
+    main()
