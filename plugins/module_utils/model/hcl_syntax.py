@@ -16,10 +16,11 @@ from ..errors import InputError
 
 MAX_NESTING = 100
 
+# After a dot, `#` is Terraform 0.11's length of a list and starts no comment.
 _TOKEN = re.compile(
     r"""(?P<space>[ \t\r]+)
       | (?P<newline>\n)
-      | (?P<comment>(?:\#|//)[^\n]*|/\*)
+      | (?P<comment>(?:(?<!\.)\#|//)[^\n]*|/\*)
       | (?P<heredoc><<-?(?P<marker>[\w-]+)\r?\n)
       | (?P<string>")
       | (?P<word>\w[\w-]*)
@@ -29,6 +30,7 @@ _TOKEN = re.compile(
 # What can change the nesting. A string with no escape or template is passed over in one step.
 _LANDMARK = re.compile(r'"[^"\\$%\n]*"|["#\n{}\[\]()]|/[/*]|<<')
 _TEMPLATE_LANDMARK = re.compile(r'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
+_INTERPOLATION = {"string": re.compile(r"\\.|\$?\$\{"), "heredoc": re.compile(r"\$?\$\{")}
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
 
@@ -69,6 +71,15 @@ class Source:
             if token.kind not in ("space", "comment"):
                 yield token
             start = token.end
+
+    def interpolations(self, token: Token) -> Iterator[tuple[int, int]]:
+        """Where the code of each `${ }` in a string or heredoc starts and ends. Nested ones are left to the caller."""
+        position, landmark = token.start, _INTERPOLATION.get(token.kind)
+        while landmark and (match := landmark.search(self.text, position, token.end)):
+            position = match.end()
+            if match[0] == "${":
+                position = self.skip_to(position, "}")
+                yield match.end(), position
 
     def token_at(self, start: int, depth: int = 0) -> Token:
         match = _TOKEN.match(self.text, start)
@@ -182,7 +193,8 @@ class Body:
                 kind, *labels = (part.text.strip('"') for part in head)
                 body = Body(self.source, token.end, end)
                 return Block(self.source, kind, tuple(labels), head[0].start, end + 1, body)
-            elif token.kind != "newline":
+            # Terraform 0.11 allows a comma between items.
+            elif token.kind != "newline" and (head or token.text != ","):
                 raise self.source.error(token.start, "expected an attribute or a block")
         if head:
             raise self.source.error(head[0].start, "expected an attribute or a block")

@@ -1,0 +1,98 @@
+"""A project's files as the upgrade rewrites them, in memory."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import InputError, RefusedError
+from ...model.hcl_syntax import Source
+from ...model.lock_file import LOCK_FILE
+from ...model.upgrade.modules import Module, json_blocks, text_of
+from ...project.configuration import Configuration, parse
+from ...system.files import read_text
+
+
+class FileChange(NamedTuple):
+    """None stands for a file that does not exist."""
+
+    before: bytes | None
+    after: bytes
+
+
+class Draft:
+    def __init__(self, directory: Path, variables_files: Iterable[Path], *, with_tofu_files: bool) -> None:
+        self._with_tofu_files = with_tofu_files
+        self._modules: dict[Path, Module] = {}
+        self.root = self._load(directory.resolve())
+        if not self.root.files:
+            raise InputError(f"{directory} has no Terraform configuration (*.tf files). Check project_path.")
+        home = self.root.directory
+        found = [*home.glob("terraform.tfvars"), *home.glob("terraform.tfvars.json"), *home.glob("*.auto.tfvars*")]
+        paths = [*(path for path in found if path.suffix in (".tfvars", ".json")), *map(located, variables_files)]
+        self.variables_files = {path: read_text(path, "The variables file") for path in paths}
+        for path, text in self.variables_files.items():
+            parse(Source(text, str(path)))
+        self.lock = read_text(home / LOCK_FILE, "The lock file") if (home / LOCK_FILE).exists() else ""
+        self._original = {path: (path.read_bytes(), text) for path, text in self.texts().items()}
+
+    @property
+    def modules(self) -> list[Module]:
+        return list(self._modules.values())
+
+    def texts(self) -> dict[Path, str]:
+        texts = {module.directory / name: text for module in self.modules for name, text in module.files.items()}
+        return {**texts, **self.variables_files, **({self.root.directory / LOCK_FILE: self.lock} if self.lock else {})}
+
+    def changes(self) -> dict[Path, FileChange]:
+        """By the file that really holds the text, so that a symbolic link stays one."""
+        contents: dict[Path, FileChange] = {}
+        for path, text in self.texts().items():
+            before, old_text = self._original.get(path, (None, None))
+            mark = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""
+            change = FileChange(before, before if before is not None and text == old_text else mark + text.encode())
+            if contents.setdefault(path.resolve(), change) != change:
+                raise RefusedError(
+                    f"{path.resolve()} is linked into several modules, which need it rewritten differently. "
+                    f"Replace the link {path} with a copy."
+                )
+        return {path: change for path, change in sorted(contents.items()) if change.before != change.after}
+
+    def _load(self, directory: Path) -> Module:
+        if directory not in self._modules:
+            configuration = Configuration(directory, lambda: self._with_tofu_files)
+            module = self._modules[directory] = Module(
+                directory, {item.name: item.text for item in configuration.sources}
+            )
+            for name, source in _calls(module):
+                # 0.11 needs no leading dot. Any other source is downloaded, and so not the project's to rewrite.
+                if source and not source.startswith("/") and ":" not in source and (directory / source).is_dir():
+                    module.calls[name] = self._load((directory / source).resolve())
+        return self._modules[directory]
+
+
+def located(path: Path) -> Path:
+    """The file's place in its real directory, even where it is a link itself."""
+    return path.parent.resolve() / path.name
+
+
+def unified_diff(changes: Mapping[Path, FileChange], hidden: Iterable[Path]) -> str:
+    """Nothing marks the secrets in a variables file, so those are `hidden`."""
+    secret, lines = {path.resolve() for path in hidden}, []
+    for path, change in changes.items():
+        before, after = ((content or b"").decode("utf-8-sig").splitlines() for content in change)
+        found = list(difflib.unified_diff(before, after, f"before: {path}", f"after: {path}", lineterm=""))
+        lines += [*found[:2], "(a variables file: its content is not shown)"] if path in secret else found
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _calls(module: Module) -> Iterator[tuple[str, str | None]]:
+    for block in module.blocks("module"):
+        yield "".join(block.labels), text_of(block.body.attributes.get("source"))
+    for source in module.sources(json=True):
+        document = parse(source)
+        for labels, body in json_blocks(document.get("module") if isinstance(document, dict) else None, 1):
+            yield labels[0], str(body.get("source", ""))

@@ -1,0 +1,110 @@
+"""Run the binaries on the stage. Only `plan` ever meets the infrastructure, so nothing here can change it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...cli.runner import TerraformRunner, json_part
+from ...errors import RefusedError
+from ...model.plan import Plan
+from ...model.plan_document import read_plan_document
+from ...model.state import State
+from ...model.upgrade.differences import Difference, from_old_plan, from_plan
+from ...model.upgrade.route import MODERN, V11, generation
+from ...project.configuration import Configuration
+from ...project.options import ProjectOptions
+from ...project.provider_cache import provider_cache
+from ...project.saved_plan import SavedPlan
+from ...project.variables import Variables
+from ...system.session import Session
+from .draft import Draft, located
+from .providers import Providers
+from .stage import Stage
+
+_HAS_CHANGES = 2
+# Warnings, and the lines of source and the values that an error quotes.
+_UNWANTED = re.compile(r"(?ms)^Warning: .*?(?=^Error: |\Z)|^(?: *\d+:| +[|│├])[^\n]*\n?")
+
+
+class Rehearsal:
+    def __init__(self, session: Session, options: ProjectOptions, draft: Draft, providers: Providers) -> None:
+        self._session = session
+        self._options = options
+        self._draft = draft
+        self._providers = providers
+        self._stage = Stage(session, draft, options.data_directory)
+        self._installed_by: TerraformRunner | None = None
+        # The options that hold each workspace's variables.
+        self.inputs: dict[str, ProjectOptions] = {}
+
+    def install(self, runner: TerraformRunner, states: Mapping[str, State]) -> None:
+        stage, offered = self._stage, self._session.new_directory("providers")
+        if runner != self._installed_by or generation(runner.version) < MODERN:
+            stage.forget_installation()
+        self._installed_by = runner
+        stage.write_for_planning(generation(runner.version))
+        stage.put_states(states)
+        workspace = next(iter(states), "default")
+        arguments = self._providers.arguments(runner, offered, stage.data_directory)
+        arguments += self._variables(workspace) if runner.evaluates_variables_early else []
+        with provider_cache(runner, self._options):
+            self._run(runner, workspace, "init", "-input=false", "-no-color", *arguments)
+        self._providers.learn(runner, offered, stage.data_directory)
+
+    def convert(self, runner: TerraformRunner, states: Mapping[str, State]) -> None:
+        """Have 0.12 rewrite each module. Its `init` can read just enough of the old language to find the providers."""
+        self._stage.forget_installation()
+        self._stage.write_as_is()
+        self._stage.put_states(states)
+        arguments = self._providers.arguments(
+            runner, self._session.new_directory("providers"), self._stage.data_directory
+        )
+        self._run(runner, "default", "init", "-input=false", "-no-color", "-backend=false", *arguments)
+        for module in self._draft.modules:
+            directory = str(self._stage.path_of(module.directory))
+            self._run(runner, "default", "0.12upgrade", "-yes", "-force", "-no-color", directory)
+        self._stage.read_back()
+
+    def plan(self, runner: TerraformRunner, workspace: str, state: State) -> tuple[list[Difference], State]:
+        """What differs, and the state as this binary writes it after a refresh."""
+        era, saved = generation(runner.version), SavedPlan(self._session.new_directory("plan") / "plan")
+        self._stage.write_for_planning(era)
+        self._stage.put_states({workspace: state})
+        arguments = ["-input=false", "-no-color", "-detailed-exitcode", "-lock=false", *self._variables(workspace)]
+        has_changes, text = self._run(
+            runner, workspace, "plan", *arguments, *([f"-out={saved.path}"] if era > V11 else [])
+        )
+        if era == V11:
+            differences = from_old_plan(text.decode(errors="replace")) if has_changes else []
+            if has_changes and not differences and b"Plan: 0 to add, 0 to change, 0 to destroy" not in text:
+                raise RefusedError(f"The plan of {runner} in workspace {workspace} is not empty. Apply it first.")
+            return differences, state
+        refreshed = saved.state(refreshed=True).with_fields(lineage=state.lineage, serial=state.serial)
+        self._session.redactor.add(list(refreshed.sensitive_values()))
+        if not has_changes:
+            return [], refreshed
+        document = read_plan_document(
+            json_part(self._run(runner, workspace, "show", "-json", str(saved.path))[1]).decode()
+        )
+        # Before 0.14 a plan lists every output as new.
+        return from_plan(Plan.from_json(document), with_outputs=era == MODERN), refreshed
+
+    def _variables(self, workspace: str) -> list[str]:
+        options, stage = self.inputs.get(workspace, self._options), self._stage
+        files = [str(stage.path_of(located(options.path(name)))) for name in options.variables_files]
+        options = replace(options, project_path=str(stage.directory), variables_files=files)
+        return Variables(self._session, options, Configuration(stage.directory, lambda: True)).arguments
+
+    def _run(self, runner: TerraformRunner, workspace: str, *arguments: str) -> tuple[bool, bytes]:
+        """Whether the command reported changes, and what it printed."""
+        # Arguments from the environment, such as -target, could make a plan look empty.
+        quiet = {"TF_CLI_ARGS": "", "TF_CLI_ARGS_plan": "", "TF_ENCRYPTION": ""}
+        finished = runner.run(replace(self._stage.place(workspace), environment=quiet), *arguments, check=False)
+        has_changes = arguments[0] == "plan" and finished.returncode == _HAS_CHANGES and "panic:" not in finished.stderr
+        if finished.interrupted or not has_changes:
+            runner.check(
+                arguments, replace(finished, stderr=self._stage.as_in_project(_UNWANTED.sub("", finished.stderr)))
+            )
+        return has_changes, finished.stdout

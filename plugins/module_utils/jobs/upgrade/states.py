@@ -1,0 +1,129 @@
+"""Reach the real state of every workspace, with any of the binaries and without touching the project."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...cli.runner import TerraformRunner
+from ...errors import InputError, RefusedError
+from ...model.backend import Backend
+from ...model.state import State
+from ...model.upgrade.modules import Module
+from ...project.backend_choice import BackendChooser
+from ...project.backend_memory import BackendMemory
+from ...project.backend_settings import backend_settings
+from ...project.configuration import Configuration
+from ...project.options import ProjectOptions
+from ...project.rescue import Rescue
+from ...project.workspace import Workspace
+from ...stores.file import FileStore
+from ...system.session import Session
+
+
+@dataclass(frozen=True)
+class _Aside(ProjectOptions):
+    """The project, with a data directory that nobody else uses."""
+
+    aside: Path = Path()
+
+    @property
+    def data_directory(self) -> Path:
+        return self.aside
+
+
+class States:
+    def __init__(self, session: Session, options: ProjectOptions, target: TerraformRunner, root: Module) -> None:
+        self._session = session
+        self._project = project = Workspace(session, options, runner=target)
+        self._previous = self._inherited_backend(project.chooser)
+        if self._previous:
+            in_block = {item.name if hasattr(item, "name") else item.type for item in _backend_items(root)}
+            settings = {name: value for name, value in self._previous.config.items() if name not in in_block}
+            options = replace(
+                options, backend_config={name: value for name, value in settings.items() if _is_set(value)}
+            )
+        self.options = replace(options, init_reconfigure=bool(project.chooser.previous))
+
+    def open(
+        self, runner: TerraformRunner, files: Mapping[str, str], settings: Mapping[str, Any]
+    ) -> dict[str, Workspace]:
+        """Every workspace, through the backend that `files` declare. `settings` go on top of the task's."""
+        directory = self._session.new_directory("backend")
+        for name, text in files.items():
+            (directory / name).write_bytes(text.encode())
+        options = _Aside(
+            **{**asdict(self.options), "required_version": None}, aside=self._session.new_directory("data")
+        )
+        if not runner.version.at_least(0, 12):
+            # Its `state push` has no options for locking.
+            options = replace(options, lock=True, lock_timeout=0)
+        named = Workspace(
+            self._session, replace(options, backend_config={**options.backend_config, **settings}), runner=runner
+        )
+        named.configuration = Configuration(directory, lambda: runner.is_opentofu)
+        self._refuse_unsound(named)
+        workspaces = {name: named.sibling(name) for name in named.workspaces.names()}
+        for workspace in workspaces.values():
+            workspace.configuration = named.configuration
+        own = workspaces.get(named.name)
+        if options.state_file and own and own.state_path != named.state_path and own.store.read().has_resources:
+            raise RefusedError(
+                f"{own.state_path} and state_file are two states of one configuration, and only one would be upgraded. "
+                "Make one of them a workspace, or give each its own copy of the project."
+            )
+        return {**workspaces, named.name: named}
+
+    def _inherited_backend(self, chooser: BackendChooser) -> Backend | None:
+        """The backend that the project was initialised for, where the task names none."""
+        project = self._project
+        block = project.configuration.backend
+        used = sorted({str(entry.backend) for entry in BackendMemory(project.options).entries()})
+        if len(used) > 1:
+            raise RefusedError(
+                f"Tasks have used several backends with {project.directory}, and only one would be upgraded: "
+                f"{'; '.join(used)}. Give each its own copy of the project."
+            )
+        if chooser.previous and (not block or block.type != chooser.previous.backend.type):
+            raise self._backend_changed()
+        if not chooser.previous or backend_settings(self._session, project.options, project.configuration):
+            return None
+        return chooser.previous_choice().backend
+
+    def _refuse_unsound(self, named: Workspace) -> None:
+        now, before = named.backend.location, self._previous.location if self._previous else {}
+        if any(now[name] != before[name] for name in now.keys() & before.keys() - {"endpoint", "endpoints"}):
+            raise self._backend_changed()
+        if named.state_path and named.configuration.encrypts_state:
+            raise InputError(
+                "terraform_upgrade cannot rewrite a local state that is encrypted. Run the new OpenTofu on it."
+            )
+        if named.state_path:
+            FileStore(self._session, named.state_path).refuse_if_lost()
+        named.require_existing()
+        Rescue(named).refuse_if_pending()
+
+    def _backend_changed(self) -> RefusedError:
+        return RefusedError(
+            f"The backend in the files of {self._project.directory} is not the one it was initialised for. "
+            "Finish that move with `terraform init` on the project's present version, then upgrade."
+        )
+
+
+def is_blank(state: State) -> bool:
+    return not (state.has_resources or state.outputs)
+
+
+def _backend_items(root: Module) -> list[Any]:
+    return [
+        item
+        for block in root.blocks("terraform")
+        for inner in block.body.blocks("backend", "cloud")
+        for item in inner.body.items
+    ]
+
+
+def _is_set(value: Any) -> bool:
+    return value not in (None, [], {})

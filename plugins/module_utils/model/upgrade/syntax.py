@@ -1,0 +1,131 @@
+"""Rewrite what later versions no longer take, where `0.12upgrade` does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ..hcl_syntax import Block, Body, Source, Token
+from ..versions import Version
+from .modules import Edit, expressions, new_value, removal, replacing, text_of
+
+# In 0.12 a quoted collection takes elements of any type.
+_QUOTED_TYPES = {"string": "string", "list": "list(any)", "map": "map(any)"}
+_OPENERS, _CLOSERS = "([{", ")]}"
+# Settings that went away: the first version to reject one, and its successor if it has one.
+_S3_BACKEND = {"lock_table": ((0, 13), "dynamodb_table"), "skip_get_ec2_platforms": ((0, 13), None)}
+_PROVIDERS = {"aws": {"s3_force_path_style": ((5,), "s3_use_path_style"), "skip_get_ec2_platforms": ((5,), None)}}
+
+
+def modernise(source: Source, target: Version) -> Iterator[Edit]:
+    for block in source.body().blocks("terraform"):
+        for backend in block.body.blocks("backend"):
+            yield from _retired_settings(backend, _S3_BACKEND if backend.labels == ("s3",) else {}, target)
+    if not target.at_least(0, 15):
+        return
+    for block in source.body().blocks("variable", "resource"):
+        yield from _quoted_type(block) if block.type == "variable" else _quoted_wildcard(block)
+    if "list(" in source.text or "map(" in source.text:
+        for start, end in _values(source.body()):
+            for tokens in expressions(source, start, end, bare=True):
+                yield from _collection_calls(tokens)
+
+
+def retire_provider_settings(source: Source, versions: Mapping[str, Version]) -> Iterator[Edit]:
+    for block in source.body().blocks("provider"):
+        if (name := "".join(block.labels)) in versions:
+            yield from _retired_settings(block, _PROVIDERS.get(name, {}), versions[name])
+
+
+def assign_blocks(source: Source) -> Iterator[Edit]:
+    """A variables file of 0.11 may give a map as a block, and may quote a name."""
+    for item in source.body().items:
+        name = source.token_at(item.start)
+        yield replacing(name, name.text.strip('"') + (" =" if isinstance(item, Block) else ""))
+
+
+def keep_paths_absolute(source: Source, *, is_root: bool) -> Iterator[Edit]:
+    """0.11 gave absolute paths where 0.12 gives relative ones, which would replace whatever stores one."""
+    for start, end in stored_paths(source, ("root", "module") if is_root else ("root",), bare=True):
+        yield from (Edit(start, start, "abspath("), Edit(end, end, ")"))
+
+
+def stored_paths(source: Source, names: tuple[str, ...], *, bare: bool, call: str = "") -> Iterator[tuple[int, int]]:
+    """Each `path.NAME`, and each use of the function `call`, but for those that only say which file to read."""
+    if "path" not in source.text:
+        return
+    found, reads = [], []
+    for tokens in expressions(source, 0, len(source.text), bare=bare):
+        for first, second, third in zip(tokens, tokens[1:], tokens[2:]):
+            if (first.text, second.text) == ("path", ".") and third.text in names:
+                found.append((first.start, third.end))
+            elif second.text == "(" and first.text == call:
+                found.append((first.start, source.skip_to(second.end, ")") + 1))
+            elif second.text == "(" and first.text.startswith("file"):
+                reads.append((first.start, source.skip_to(second.end, ")")))
+    yield from (span for span in found if not any(start < span[0] < end for start, end in reads))
+
+
+def _retired_settings(
+    block: Block, retired: Mapping[str, tuple[tuple[int, ...], str | None]], version: Version
+) -> Iterator[Edit]:
+    attributes = block.body.attributes
+    for name, (since, successor) in retired.items():
+        if name in attributes and version.at_least(*since):
+            keep = successor and successor not in attributes
+            token = block.source.token_at(attributes[name].start)
+            yield replacing(token, str(successor)) if keep else removal(attributes[name])
+
+
+def _quoted_type(variable: Block) -> Iterator[Edit]:
+    attribute = variable.body.attributes.get("type")
+    if attribute and (name := text_of(attribute)) in _QUOTED_TYPES:
+        yield new_value(attribute, _QUOTED_TYPES[str(name)])
+
+
+def _quoted_wildcard(resource: Block) -> Iterator[Edit]:
+    for lifecycle in resource.body.blocks("lifecycle") if '"*"' in resource.text else ():
+        attribute = lifecycle.body.attributes.get("ignore_changes")
+        if attribute and any(token.text == '"*"' for token in attribute.tokens()):
+            yield new_value(attribute, "all")
+
+
+def _values(body: Body) -> Iterator[tuple[int, int]]:
+    """Where each expression is. A variable's are left out, because in a type `list(string)` is no call."""
+    pending = [block.body for block in body.blocks() if block.type != "variable"]
+    pending += [rule.body for block in body.blocks("variable") for rule in block.body.blocks("validation")]
+    while pending:
+        for item in pending.pop().items:
+            if isinstance(item, Block):
+                pending.append(item.body)
+            else:
+                yield item.value_start, item.end
+
+
+def _collection_calls(tokens: list[Token]) -> Iterator[Edit]:
+    """`list(a, b)` becomes `tolist([a, b])`, and `map(k, v)` becomes `tomap({(k) = v})`."""
+    open_calls: list[tuple[Token | None, list[int]]] = []
+    code = [token for token in tokens if token.kind != "newline"]
+    for index, token in enumerate(code):
+        if token.kind != "symbol":
+            continue
+        if token.text in _OPENERS:
+            is_call = token.text == "(" and index and code[index - 1].text in ("list", "map")
+            open_calls.append((code[index - 1] if is_call else None, [index]))
+        elif token.text == "," and open_calls:
+            open_calls[-1][1].append(index)
+        elif token.text in _CLOSERS and open_calls:
+            name, marks = open_calls.pop()
+            # Arguments that `...` spreads cannot be paired up here.
+            if name and code[index - 1].text != ".":
+                yield Edit(name.start, code[marks[0]].end, "tolist([" if name.text == "list" else "tomap({")
+                yield from _pairs(code, [*marks, index]) if name.text == "map" else ()
+                yield replacing(token, "])" if name.text == "list" else "})")
+
+
+def _pairs(code: list[Token], marks: list[int]) -> Iterator[Edit]:
+    """`marks` are the indexes of the brackets and commas of one call."""
+    for before, comma in zip(marks[::2], marks[1:-1:2]):
+        is_literal = comma - before == 2 and code[before + 1].kind == "string"
+        if not is_literal:
+            yield Edit(code[before + 1].start, code[before + 1].start, "(")
+        yield Edit(code[comma - 1].end, code[comma + 1].start, " = " if is_literal else ") = ")
