@@ -91,6 +91,32 @@ def test_every_kind_of_block_works(generate, project, environment, suffix, versi
 
 
 @SYNTAXES
+def test_blocks_that_only_one_product_has_are_valid(generate, project, suffix):
+    child = {"terraform": {"required_providers": {"random": {"configuration_aliases": ["random.inner"]}}}}
+    generate.config(project({"child/other.txt": ""}, "terraform") / "child" / f"main{suffix}", child)
+    trigger = {"events": ["after_create"], "actions": ["action.local_command.a"]}
+    for_terraform = {
+        "module": {"child": {"source": "./child", "providers": {"random.inner": "random"}}},
+        "terraform": {"required_providers": {"random": {"source": "hashicorp/random"}}},
+        "provider": {"random": {}},
+        "ephemeral": {"random_password": {"a": {"length": 8}}},
+        "action": {"local_command": {"a": {"config": {"command": "true"}}}},
+        **null_resource(lifecycle={"action_trigger": trigger}),
+    }
+    encryption = {
+        "key_provider": {"pbkdf2": {"a": {"passphrase": "long enough to be accepted"}}},
+        "method": {"aes_gcm": {"a": {"keys": expr("key_provider.pbkdf2.a")}}},
+        "state": {"method": "method.aes_gcm.a"},
+    }
+    for name, version, config in (
+        ("terraform", "1.15", for_terraform),
+        ("tofu", "tofu", {"terraform": {"encryption": encryption}}),
+    ):
+        dest = project({"other.txt": ""}, name) / f"main{suffix}"
+        assert generate.config(dest, config, validate=True, binary_path=terraform(version))["diagnostics"] == []
+
+
+@SYNTAXES
 def test_life_of_a_file(generate, project, suffix):
     dest = project({"other.txt": ""}, "a project é") / f"main{suffix}"
     config = {"locals": {"b": {"y": 1, "x": 2}, "a": 1}}

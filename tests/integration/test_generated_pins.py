@@ -1,8 +1,10 @@
 """terraform_providers, and both generators inside playbooks."""
 
+import datetime
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from ansible_collections.plumbline.terraform.plugins.module_utils.errors import InputError, RefusedError
@@ -196,6 +198,31 @@ def test_an_override_keeps_the_declared_source_and_never_loses_silently(generate
 def test_bad_pins_are_refused(generate, project, options, message):
     with pytest.raises(InputError, match=message):
         generate.providers(project(""), **options)
+
+
+def test_a_pin_in_any_generated_file_unlocks_unless_it_is_overridden(generate, project, environment):
+    directory, own = project(PROJECT), {"terraform": {"required_providers": {"null": {"version": "3.2.4"}}}}
+    cli(directory, environment, "init")
+    assert generate.config(directory / "own.tf", own)["unlocked"] == ["registry.terraform.io/hashicorp/null"]
+    generate.providers(directory, providers={"null": "3.3.0"}, override=True)
+    cli(directory, environment, "init")
+    assert not generate.config(directory / "own.tf", own)["changed"]
+    assert locked(directory)["null"] == "3.3.0"
+
+
+@pytest.mark.controller
+def test_yaml_that_is_not_text_and_keys_from_files(ansible, project):
+    directory = project({"data.json": '{"{{ 6 * 7 }}": "{% raw %}"}'})
+    values = {80: datetime.date(2012, 10, 17), "read": f"{{{{ lookup('file', '{directory}/data.json') | from_json }}}}"}
+    pinned, written = ansible.results(
+        task("terraform_providers", project_path=directory, providers={None: "3.2.4"}),
+        task("terraform_config", dest=directory / "a.tf.json", config={"locals": {"a": values}}),
+    )
+    assert '"hashicorp/null"' in Path(ok(pinned)["projects"][0]["files"][0]).read_text()
+    assert json.loads(Path(ok(written)["dest"]).read_text())["locals"]["a"] == {
+        "80": "2012-10-17",
+        "read": {"{{ 6 * 7 }}": "{% raw %}"},
+    }
 
 
 def test_projects_are_not_given_one_state(generate, project):

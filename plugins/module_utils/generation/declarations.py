@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model.hcl_syntax import Attribute, Body
 from ..model.hcl_values import constant_from, read_constant
-from ..project.configuration import Configuration, objects, parse
+from ..project.configuration import Configuration, is_override, objects, parse
 
 Requirements = Mapping[str, Mapping[str, str]]
 VERSION = "required_version"
@@ -40,6 +40,15 @@ class Declarations:
                 for what in found._in_native(document) if isinstance(document, Body) else found._in_json(document):
                     found.files.setdefault(what, []).append(source.name)
         return found
+
+    def in_force(self, file: str, own: Requirements) -> Requirements:
+        """Those of a file's own requirements that no override file replaces."""
+        order = (is_override(file), file)
+        return {
+            name: pin
+            for name, pin in own.items()
+            if not any(is_override(other) and (True, other) > order for other in self.files.get(pin_of(name), ()))
+        }
 
     def _in_native(self, document: Body) -> Iterator[str]:
         for settings in document.blocks("terraform"):

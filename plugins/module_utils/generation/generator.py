@@ -22,7 +22,7 @@ from ..model.redaction import leaves
 from ..project.configuration import Configuration
 from ..project.options import ProjectOptions
 from ..system.session import Session
-from .declarations import Requirements, requirements_in
+from .declarations import Declarations, Requirements, requirements_in
 from .locking import lock_text
 from .schemas import Schemas
 
@@ -64,13 +64,14 @@ class Generator:
             configuration.file_names = []
         return configuration
 
-    def draft(self, options: ProjectOptions, name: str, config: dict[str, Any], declared: Requirements) -> Draft:
-        """`declared` is what the project's other files require."""
+    def draft(self, options: ProjectOptions, name: str, config: dict[str, Any], declared: Declarations) -> Draft:
+        """`declared` is what the project's other files say."""
         is_json, holds_values = name.endswith(".json"), is_variables_file(name)
-        own = {} if holds_values else requirements_in(config)
+        own = {} if holds_values else declared.in_force(name, requirements_in(config))
+        requirements = {**declared.requirements, **own}
 
         def schema_of(provider: str, key: str) -> Shape:
-            wanted = self._schemas.wanted(provider, {**declared, **own}.get(provider, {}), lock_text(options))
+            wanted = self._schemas.wanted(provider, requirements.get(provider, {}), lock_text(options))
             return self._schemas.shape(options, wanted, key)
 
         root = TreeBuilder(schema_of, is_json).file(config, VARIABLE_VALUES if holds_values else CONFIGURATION)

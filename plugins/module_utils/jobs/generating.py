@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import InputError, PlumblineError
 from ..generation.changes import ProjectChange, require_directory
-from ..generation.declarations import Declarations, Requirements
+from ..generation.declarations import Declarations
 from ..generation.generator import Draft, Generator, is_variables_file
 from ..generation.validation import validate
 from ..project.options import ProjectOptions, pick
@@ -31,7 +31,7 @@ def terraform_config(session: Session, params: Mapping[str, Any]) -> dict[str, A
     draft = Draft(dest)
     if params["state"] == "present":
         require_directory(session, dest.parent)
-        declared = {} if is_variables_file(dest.name) else _requirements(generator, options, dest)
+        declared = Declarations() if is_variables_file(dest.name) else _declared(generator, options, dest)
         draft = generator.draft(options, dest.name, params["config"], declared)
     change = ProjectChange(generator, options, [draft], force=params["force"])
     checked = {"diagnostics": _validated(generator, change, dest)} if params["validate"] else {}
@@ -39,13 +39,15 @@ def terraform_config(session: Session, params: Mapping[str, Any]) -> dict[str, A
     return {**change.as_result(), **checked, "dest": str(dest)}
 
 
-def _requirements(generator: Generator, options: ProjectOptions, dest: Path) -> Requirements:
+def _declared(generator: Generator, options: ProjectOptions, dest: Path) -> Declarations:
     """In check mode, pins that an earlier task would have written count as written."""
     notes = pending_notes(generator.session) if generator.session.settings.check_mode else {}
     project = options.directory.resolve()
     pending = {path.name: pins for path, pins in notes.items() if path.parent == project and path.name != dest.name}
-    found = Declarations.of(generator.configuration(options), but=[dest.name, *pending]).requirements
-    return {**found, **{name: pin for pins in pending.values() for name, pin in pins.items()}}
+    found = Declarations.of(generator.configuration(options), but=[dest.name, *pending])
+    for pins in pending.values():
+        found.requirements.update(pins)
+    return found
 
 
 def _validated(generator: Generator, change: ProjectChange, dest: Path) -> list[dict[str, Any]]:

@@ -78,9 +78,10 @@ def _change(
         require_directory(generator.session, options.directory)
         declared = Declarations.of(generator.configuration(options), but=drafts)
         pins = _with_sources(pins, declared)
+        pinned = replace(declared, requirements={**declared.requirements, **pins.requirements})
         for name, part in _divide(pins, declared, options, override=bool(flags.get("override"))).items():
             if config := part.as_config():
-                drafts[name] = generator.draft(options, name, config, {**declared.requirements, **pins.requirements})
+                drafts[name] = generator.draft(options, name, config, pinned)
     return ProjectChange(generator, options, list(drafts.values()), force=bool(flags.get("force")))
 
 

@@ -160,7 +160,7 @@ def _with_every_field(value: Any, shape: Shape, where: str) -> Any:
     items = []
     for item in value if isinstance(value, list) else [value]:
         if not is_expression(item):
-            given, names = _mappings(item, where)[0], [*shape.attributes, *shape.blocks]
+            given, names = _mappings([item], where)[0], [*shape.attributes, *shape.blocks]
             for name in sorted(given.keys() - {*names, _COMMENT}):
                 raise unknown_name(name, where, names)
             item = {name: given.get(name) for name in shape.attributes}
