@@ -16,14 +16,15 @@ _SHARE = 0.9
 _CHARACTERS_PER_ITEM = 100
 _FEWEST_ITEMS = 20
 # What a playbook builds on is never cut, and neither is the inside of a list's item.
-_KEPT_WHOLE = ("outputs", "value", "content", "warnings", "deprecations")
+_KEPT_WHOLE = ("outputs", "value", "warnings", "deprecations")
 
 display = Display()
 
 
 def fits_event(result: Mapping[str, Any]) -> bool:
-    """Measured as ansible-runner measures it."""
-    return not in_runner_job() or len(str(result)) <= _SHARE * int(os.environ.get("MAX_EVENT_RES", _DEFAULT_LIMIT))
+    """Measured as ansible-runner measures it. A plan file's `content` never reaches an event."""
+    shown = {key: value for key, value in result.items() if key != "content"}
+    return not in_runner_job() or len(str(shown)) <= _SHARE * int(os.environ.get("MAX_EVENT_RES", _DEFAULT_LIMIT))
 
 
 def fit_event(result: dict[str, Any], *, silent: bool = False) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Mapping
+from typing import Any
 
 from ..errors import InputError
 from ..model.backend import Backend, write_settings
@@ -12,6 +13,7 @@ from ..model.hcl_syntax import Body, Source
 from ..model.hcl_values import read_constant
 from ..system.files import read_text
 from ..system.session import Session
+from .backend_memory import Record
 from .configuration import Configuration, parse
 from .options import ProjectOptions
 
@@ -29,13 +31,21 @@ def backend_settings(session: Session, options: ProjectOptions, configuration: C
     texts += [_file(options, name) for name in files]
     if options.backend_config:
         texts.append(_lines(options.backend_config))
+    # A task that names no settings goes on with the backend that was last used.
+    if _could_use_cluster_credential(configuration) and (texts or not Record.read(options.data_directory)):
+        from .cluster_credential import cluster_settings
+
+        given = [name for text in texts for name in constants_in(text)]
+        texts += filter(None, [_lines(cluster_settings(configuration, given))])
     # Known before `init` runs, because its errors quote the lines they are about.
     for text in texts:
-        attributes = Source(text, "backend_config").body().attributes
-        session.redactor.add(
-            Backend(config={name: read_constant(item) for name, item in attributes.items()}).credentials()
-        )
+        session.redactor.add(Backend(config=constants_in(text)).credentials())
     return texts
+
+
+def constants_in(text: str) -> dict[str, Any]:
+    """The settings in the text of a backend file."""
+    return {name: read_constant(item) for name, item in Source(text, "backend_config").body().attributes.items()}
 
 
 def split_init_arguments() -> tuple[list[str], list[str]]:
@@ -49,6 +59,11 @@ def split_init_arguments() -> tuple[list[str], list[str]]:
         elif name not in ("backend", "reconfigure", "migrate-state", "force-copy"):
             others.append(argument)
     return settings, others
+
+
+def _could_use_cluster_credential(configuration: Configuration) -> bool:
+    block = configuration.backend
+    return bool(os.environ.get("K8S_AUTH_HOST")) and block is not None and block.type == "kubernetes"
 
 
 def _lines(settings: Mapping[str, object]) -> str:

@@ -1,0 +1,66 @@
+# Copyright (c) The plumbline.terraform maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  project_path:
+    description:
+      - The directory of a root module, or a list of them. Where nothing names a state, the current directory.
+      - A relative path is looked for from the current directory, and then from the inventory file's.
+      - Relative paths in the other options are looked for from the project first.
+    type: raw
+  backend_type:
+    description:
+      - Read from a backend of this type, with no project. O(backend_config), O(backend_config_files) and
+        E(TF_BACKEND_CONFIG_FILE) give its settings.
+      - V(cloud) stands for a C(cloud) block, whose settings come from O(backend_config) alone.
+    type: str
+  configmap:
+    description: Read the state that Gardener's Terraformer keeps in Kubernetes. This needs the Python library C(kubernetes).
+    type: dict
+    suboptions:
+      namespace:
+        description: The namespace.
+        type: str
+        required: true
+      name:
+        description: The project's name, such as V(web.infra), or the ConfigMap's own, V(web.infra.tf-state).
+        type: str
+        required: true
+      kubeconfig:
+        description: The cluster's kubeconfig. By default it is found as by M(plumbline.terraform.terraform_checkout).
+        type: path
+      context:
+        description: The context in the kubeconfig.
+        type: str
+  workspaces:
+    description:
+      - Read several workspaces. C(*) stands for any text, and passes over workspaces that were never applied.
+      - The default name of each host then starts with its workspace.
+    type: list
+    elements: str
+  prefix:
+    description: The start of the default name of each host, to tell sources apart.
+    type: str
+  sources:
+    description:
+      - Several states. Each entry takes the options that name a state, and O(prefix).
+      - Those options at the top of the file are defaults for every entry. The two O(backend_config) are merged.
+    type: list
+    elements: dict
+  search_child_modules:
+    description: Whether resources in child modules count.
+    type: bool
+    default: true
+notes:
+  - The name of the file must end in C(.yml) or C(.yaml). An unknown option is an error.
+  - The options that name a state may be vaulted or templated. Values from a state are never templated.
+  - A state that is missing or unreadable is an error, and no host of the file is added. Ansible reports such an error
+    and goes on unless E(ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED) is set.
+  - The cache holds no sensitive value, and is not used after a change to the options that say what to read.
+"""

@@ -1,0 +1,61 @@
+# Copyright (c) The plumbline.terraform maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: plan_summary
+short_description: Reduce a plan to what may be published as an artifact
+version_added: 1.0.0
+description:
+  - The summary has no values, and lists at most 200 changes and 200 drifted resources, the destructive ones first.
+  - Where the plan has values, drift that is only between null and an empty list or map is left out.
+options:
+  _input:
+    description: The result of M(plumbline.terraform.terraform_plan), or of M(plumbline.terraform.terraform) with a digest.
+    type: dict
+    required: true
+author:
+  - The plumbline.terraform maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Publish it
+  ansible.builtin.set_stats:
+    data:
+      terraform_plan_summary: "{{ preview | plumbline.terraform.plan_summary }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The summary.
+  type: dict
+  contains:
+    format:
+      description: The version of this form, which is V(1).
+      type: int
+    summary:
+      description: How many resources each action is planned for.
+      type: dict
+    changes:
+      description: The C(address), C(action) and C(fingerprint) of each change. An output's address is C(output.NAME).
+      type: list
+      elements: dict
+    drift:
+      description: The C(address) and C(action) of what was changed outside Terraform.
+      type: list
+      elements: dict
+    unlisted:
+      description: How many more C(changes) and how much more C(drift) there is.
+      type: dict
+"""
+
+from typing import Any, Callable
+
+from ..plugin_utils.plan_summary import summarise
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"plan_summary": summarise}

@@ -1,0 +1,78 @@
+# Copyright (c) The plumbline.terraform maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: tf_output
+short_description: Read a Terraform project's outputs
+version_added: 1.0.0
+description:
+  - Reads outputs from the state, on the controller. No provider needs to be installed, and none is started.
+  - Nothing is cached, so a lookup after an apply sees the new values.
+  - Sensitive outputs are returned too. Before ansible-core 2.22 nothing masks them, so set C(no_log) on a task that
+    would print one.
+options:
+  _terms:
+    description: The names of outputs. A name that the state lacks is an error.
+    type: list
+    elements: str
+  project_path:
+    description:
+      - The directory of the root module. By default the current directory. E(TF_DATA_DIR) is honoured.
+      - A relative path is looked for from the current directory, and then from the playbook's.
+      - Relative paths in the other options are looked for from the project first.
+    type: path
+extends_documentation_fragment:
+  - plumbline.terraform.project.binary
+  - plumbline.terraform.project.backend
+  - plumbline.terraform.project.state_file
+  - plumbline.terraform.project.locking
+  - plumbline.terraform.project.variables
+  - plumbline.terraform.project.init
+author:
+  - The plumbline.terraform maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Use one output
+  ansible.builtin.debug:
+    msg: "{{ lookup('plumbline.terraform.tf_output', 'size', project_path='infra', workspace='staging') }}"
+
+- name: Use all outputs of a state file
+  ansible.builtin.debug:
+    msg: "{{ lookup('plumbline.terraform.tf_output', state_file='infra/terraform.tfstate').size.value }}"
+"""
+
+RETURN = r"""
+_list:
+  description:
+    - The value of each output that was named.
+    - With no names, one dictionary of all outputs, each with C(value), C(type) and C(sensitive).
+  type: list
+  elements: raw
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils.jobs.outputs import named_output, read_state
+from ..module_utils.options.project import PROJECT
+from ..module_utils.project.options import ProjectOptions, pick
+from ..plugin_utils.controller import controller_session, validated, with_located_paths
+from ..plugin_utils.disclosure import mask_in_output
+
+_SPEC = {**PROJECT, "project_path": {"type": "path"}}
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
+        with controller_session(AnsibleLookupError) as session:
+            options = with_located_paths(session, validated(kwargs, _SPEC), self._loader.get_basedir())
+            state, _source = read_state(session, pick(ProjectOptions, options))
+            wanted = [named_output(state, str(term)) for term in terms]
+        mask_in_output(output["value"] for output in wanted or state.outputs.values() if output["sensitive"])
+        return [output["value"] for output in wanted] if terms else [state.outputs]

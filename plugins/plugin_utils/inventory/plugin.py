@@ -1,0 +1,112 @@
+# mypy: allow-untyped-calls
+"""What both inventory plugins do: check the file, read the states or the cache, and construct groups."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.release import __version__ as ansible_version
+
+from ...module_utils.model.digest import digest_of
+from ...module_utils.options.project import Spec
+from ...module_utils.system.session import Session
+from ..controller import controller_session, validated
+from .sources import SOURCE, Reading, read_sources, sources_of
+
+_CACHE_FORMAT = 1
+_CHOOSING_STATE = ("TF_WORKSPACE", "TF_DATA_DIR", "TF_BACKEND_CONFIG_FILE", "K8S_AUTH_HOST")
+# Later versions template only text that is marked as trusted.
+_TEMPLATES_ANY_TEXT = ansible_version.startswith("2.18.")
+
+
+class StateInventory(BaseInventoryPlugin, Constructable, Cacheable):
+    inventory: Any
+
+    @abstractmethod
+    def selection_spec(self) -> Spec:
+        """The options that say what to take from a state."""
+
+    @abstractmethod
+    def extract(self, session: Session, readings: Iterable[Reading], selection: Mapping[str, Any]) -> Any:
+        """What the inventory needs from the states, as data that can be cached."""
+
+    @abstractmethod
+    def populate(self, session: Session, extracted: Any) -> None: ...
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith((".yml", ".yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        config = self._read_config_data(path)
+        self.templar.available_variables = self._vars or {}
+        spec = self.selection_spec()
+        own = {*SOURCE, *spec, "sources"}
+        given = {name: value for name, value in config.items() if name in own or name not in self.option_definitions}
+        with controller_session(AnsibleParserError) as session:
+            given = self.templar.template(given)
+            selection = validated({name: given.pop(name) for name in spec if name in given}, spec)
+            self.populate(session, self._load(session, path, sources_of(given), selection, use_cache=cache))
+        self._keep_namesakes()
+
+    def add_hosts(self, hosts: Mapping[str, dict[str, Any]]) -> None:
+        strict = self.get_option("strict")
+        compose, groups, keyed_groups = map(self.get_option, ("compose", "groups", "keyed_groups"))
+        hosts = {name: as_text(variables) for name, variables in hosts.items()}
+        for name, variables in hosts.items():
+            # Not through the inventory's own setter, which prefers a group of the same name and copies every value.
+            host = self.inventory.hosts[self.inventory.add_host(name)]
+            for key, value in variables.items():
+                host.set_variable(key, value)
+            self._set_composite_vars(compose, variables, name, strict=strict)
+        for name, variables in hosts.items():
+            self._add_host_to_composed_groups(groups, variables, name, strict=strict)
+            self._add_host_to_keyed_groups(keyed_groups, variables, name, strict=strict)
+
+    def _keep_namesakes(self) -> None:
+        """Ansible loses a host that is in no group and shares its name with one: it files the group instead."""
+        for name in self.inventory.groups.keys() & self.inventory.hosts.keys():
+            self.inventory.add_host(name, "ungrouped")
+
+    def _compose(self, *arguments: Any, **keywords: Any) -> Any:
+        """A filter such as b64decode can turn harmless text into a template."""
+        return as_text(super()._compose(*arguments, **keywords))
+
+    def _load(
+        self, session: Session, path: str, sources: list[dict[str, Any]], selection: dict[str, Any], *, use_cache: bool
+    ) -> Any:
+        def read() -> Any:
+            return self.extract(session, read_sources(session, sources, os.path.dirname(path)), selection)
+
+        if not self.get_option("cache") or selection.get("include_sensitive"):
+            return read()
+        key = self.get_cache_key(path)
+        # The options hold credentials, so only their digest is stored.
+        asked = digest_of(_CACHE_FORMAT, [sources, selection, os.getcwd(), *map(os.environ.get, _CHOOSING_STATE)])
+        stored = self._cache.get(key) if use_cache else None
+        if isinstance(stored, Mapping) and stored.get("asked") == asked:
+            return json.loads(stored["found"])
+        extracted = read()
+        self._cache[key] = {"format": _CACHE_FORMAT, "asked": asked, "found": json.dumps(extracted)}
+        return extracted
+
+
+def as_text(value: Any) -> Any:
+    """Keep Ansible from templating a value."""
+    if not _TEMPLATES_ANY_TEXT:
+        return value
+    if isinstance(value, dict):
+        return {as_text(key): as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    if isinstance(value, str) and ("{" in value or value.startswith("#jinja2:")):
+        from ansible.utils.unsafe_proxy import wrap_var
+
+        return wrap_var(value)
+    return value

@@ -1,0 +1,150 @@
+"""The states that an inventory file names."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.errors import InputError
+from ...module_utils.jobs.outputs import read_state
+from ...module_utils.model.backend import Backend
+from ...module_utils.model.state import State
+from ...module_utils.options.kubernetes import KUBERNETES
+from ...module_utils.options.project import BACKEND, BINARY, STATE_FILE, VARIABLES, Spec
+from ...module_utils.project.options import ProjectOptions, pick
+from ...module_utils.project.workspace import Workspace
+from ...module_utils.stores.config_map import ConfigMapStore
+from ...module_utils.system.cluster import Cluster
+from ...module_utils.system.session import Session
+from ..controller import locate, validated, with_located_paths
+from .bare_backend import project_for_backend
+
+_REQUIRED_TEXT = {"type": "str", "required": True}
+SOURCE: Spec = {
+    "project_path": {"type": "path"},
+    "backend_type": {"type": "str"},
+    "workspaces": {"type": "list", "elements": "str"},
+    "prefix": {"type": "str"},
+    "configmap": {
+        "type": "dict",
+        "options": {"namespace": _REQUIRED_TEXT, "name": _REQUIRED_TEXT, **KUBERNETES},
+    },
+    **BINARY,
+    **BACKEND,
+    **STATE_FILE,
+    **VARIABLES,
+}
+_STATE_SUFFIX = ".tf-state"
+_EXCLUSIVE = [
+    ("backend_type", "project_path"),
+    ("workspace", "workspaces"),
+    *(("state_file", other) for other in ("backend_type", "backend_config", "backend_config_files", "workspaces")),
+    *(("configmap", other) for other in ("backend_type", "project_path", "state_file", "workspace", "workspaces")),
+]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One state."""
+
+    state: State
+    description: str
+    # Tells it from the file's other states, alike on every machine.
+    identity: str
+    workspace: str | None
+    # The start of its hosts' default names.
+    prefixes: tuple[str, ...]
+
+
+def sources_of(config: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The options of each source. Those at the top of the file are defaults for the entries of `sources`."""
+    shared = {name: value for name, value in config.items() if name != "sources" and value is not None}
+    entries = config.get("sources", [{}])
+    if not (isinstance(entries, list) and entries and all(isinstance(entry, Mapping) for entry in entries)):
+        raise InputError("sources must be a list of dictionaries, each of which names a state.")
+    sources = []
+    for entry in entries:
+        source = {**shared, **entry}
+        if all(isinstance(side.get("backend_config"), Mapping) for side in (shared, entry)):
+            source["backend_config"] = {**shared["backend_config"], **entry["backend_config"]}
+        paths = source.get("project_path")
+        each = [{**source, "project_path": path} for path in paths] if isinstance(paths, list) else [source]
+        sources += [validated(options, SOURCE, mutually_exclusive=_EXCLUSIVE) for options in each]
+    if not sources or any(source["workspaces"] == [] for source in sources):
+        raise InputError("project_path or workspaces is an empty list, so no state is named.")
+    return sources
+
+
+def read_sources(session: Session, sources: list[dict[str, Any]], beside: str) -> Iterator[Reading]:
+    seen = set()
+    for source in sources:
+        read = _read_config_map if source["configmap"] else _read_workspaces
+        for reading in read(session, source, beside):
+            if reading.identity in seen:
+                raise InputError(f"{reading.description} is named twice. Remove one, or give each a prefix.")
+            seen.add(reading.identity)
+            yield reading
+
+
+def _read_config_map(session: Session, source: Mapping[str, Any], beside: str) -> Iterator[Reading]:
+    given = source["configmap"]
+    kubeconfig = given["kubeconfig"] and locate(session, given["kubeconfig"], [Path.cwd(), Path(beside)])
+    name = given["name"].removesuffix(_STATE_SUFFIX) + _STATE_SUFFIX
+    store = ConfigMapStore(session, Cluster(session, kubeconfig, given["context"]), given["namespace"], name)
+    state = store.read()
+    if not _was_applied(state):
+        raise _missing(store.description)
+    state.require_current_format(store.description)
+    yield Reading(state, store.description, _identity(source, None), None, tuple(filter(None, [source["prefix"]])))
+
+
+def _read_workspaces(session: Session, source: Mapping[str, Any], beside: str) -> Iterator[Reading]:
+    options = pick(ProjectOptions, with_located_paths(session, source, beside))
+    if source["backend_type"] is not None:
+        options = project_for_backend(session, source["backend_type"].lower(), options, [Path.cwd(), Path(beside)])
+    patterns = source["workspaces"]
+    readings = []
+    for name in _workspace_names(session, options, patterns) if patterns else [options.workspace]:
+        state, origin = read_state(session, replace(options, workspace=name))
+        description = _describe(source, options, origin)
+        if _was_applied(state):
+            prefixes = tuple(filter(None, (source["prefix"], patterns and name)))
+            workspace = origin.get("workspace")
+            readings.append(Reading(state, description, _identity(source, workspace), workspace, prefixes))
+        elif not patterns or name in patterns:
+            raise _missing(description)
+    if not readings:
+        raise InputError(f"No workspace that matches {', '.join(patterns)} has a state. Check the patterns.")
+    yield from readings
+
+
+def _workspace_names(session: Session, options: ProjectOptions, patterns: list[str]) -> list[str]:
+    existing = Workspace(session, options).workspaces.names() if any("*" in item for item in patterns) else []
+    matches = ([name for name in existing if fnmatchcase(name, item)] if "*" in item else [item] for item in patterns)
+    return list(dict.fromkeys(name for names in matches for name in names))
+
+
+def _describe(source: Mapping[str, Any], options: ProjectOptions, origin: Mapping[str, Any]) -> str:
+    if "state_file" in origin:
+        return f"The state in {origin['state_file']}"
+    project = "" if source["backend_type"] else f" of {options.directory}"
+    return f"The state of workspace {origin['workspace']} in the backend {Backend(**origin['backend'])}{project}"
+
+
+def _identity(source: Mapping[str, Any], workspace: str | None) -> str:
+    backend = Backend(source["backend_type"] or "", source["backend_config"] or {})
+    written = [source[name] for name in ("prefix", "project_path", "state_file", "backend_config_files", "configmap")]
+    return json.dumps([*written, backend.identity, workspace], sort_keys=True)
+
+
+def _missing(description: str) -> InputError:
+    return InputError(f"{description} does not exist or was never applied. Check the settings that name it.")
+
+
+def _was_applied(state: State) -> bool:
+    """Some backends store a blank state for any name that is asked for. One that was destroyed has a later serial."""
+    return state.has_resources or bool(state.outputs) or state.serial > 1

@@ -1,0 +1,125 @@
+"""The module terraform_output, the lookup tf_output and the role inventory_from_outputs."""
+
+import pytest
+from support.playbooks import ok, refused, task
+from support.projects import Recorder, cli, write_files
+from support.states import state
+
+PROJECT = """
+    variable "size" { default = 1 }
+    resource "null_resource" "web" {}
+    output "size" { value = var.size }
+    output "where" { value = terraform.workspace }
+    output "text" { value = "{{ 6 * 7 }}" }
+    output "flags" { value = { on = true } }
+"""
+MAPPING = {"host_list": "hosts", "name": "label", "ip": "address", "user": "login", "group": "role"}
+
+
+def lookup(arguments):
+    return task("ansible.builtin.debug", msg=f"{{{{ [lookup('plumbline.terraform.tf_output'{arguments})] }}}}")
+
+
+def role(**variables):
+    return task("ansible.builtin.include_role", {"vars": variables}, name="plumbline.terraform.inventory_from_outputs")
+
+
+def found(result):
+    return ok(result)["msg"][0]
+
+
+@pytest.mark.controller
+def test_a_lookup_sees_each_apply_and_starts_no_process_for_local_state(ansible, project, tmp_path):
+    path, recorder = project(PROJECT), Recorder(tmp_path)
+    where = f"project_path='{path}', binary_path='{recorder.path}'"
+    results = ansible.results(
+        task("terraform", project_path=path),
+        lookup(f", 'size', {where}"),
+        task("terraform", project_path=path, variables={"size": 2}),
+        lookup(f", 'size', 'flags', 'text', wantlist=true, {where}"),
+        lookup(f", {where}"),
+        lookup(f", 'sise', {where}"),
+        lookup(f", 'size', worksapce='blue', {where}"),
+        lookup(f", 'size', workspace='blue', {where}"),
+        task("terraform_output", project_path=path, binary_path=recorder.path),
+    )
+    assert found(results[1]) == 1
+    assert found(results[3]) == [2, {"on": True}, "{{ 6 * 7 }}"]
+    assert found(results[4]) == ok(results[8])["outputs"] == results[2]["outputs"]
+    refused(results[5], "no output named 'sise'", "size")
+    refused(results[6], "worksapce")
+    refused(results[7], "no workspace blue")
+    assert recorder.take() == []
+
+
+@pytest.mark.controller
+def test_the_current_directory_its_data_directory_and_its_selected_workspace(ansible, environment):
+    environment["TF_DATA_DIR"] = "elsewhere"
+    write_files(ansible.directory, {"main.tf": PROJECT})
+    for arguments in ("init", "apply -auto-approve", "workspace new blue", "apply -auto-approve"):
+        cli(ansible.directory, environment, *arguments.split())
+    selected, named, of_file = ansible.results(
+        lookup(", 'where'"),
+        lookup(", 'where', workspace='default'"),
+        lookup(", 'where', state_file='terraform.tfstate'"),
+    )
+    assert [found(selected), found(named), found(of_file)] == ["blue", "default", "default"]
+
+
+def test_name_format_and_state_file_alone(ansible, tmp_path):
+    path = write_files(tmp_path, {"a.tfstate": state(size=2, on=True, flags={"a": 1}, text="é\n")}) / "a.tfstate"
+    *values, no_raw_form, missing = ansible.results(
+        task("terraform_output", state_file=path, name="flags"),
+        *(
+            task("terraform_output", state_file=path, name=name, format="raw")
+            for name in ("size", "on", "text", "flags")
+        ),
+        task("terraform_output", state_file=tmp_path / "b.tfstate"),
+    )
+    assert [ok(result)["value"] for result in values] == [{"a": 1}, "2", "true", "é\n"]
+    refused(no_raw_form, "no raw form")
+    refused(missing, "b.tfstate does not exist")
+
+
+@pytest.mark.controller
+def test_a_fresh_checkout_is_read_through_its_backend_by_several_hosts(ansible, project, moto):
+    settings = moto.new_backend()
+    hosts = [{"label": "web1", "address": "10.0.0.1", "login": "admin", "role": "web"}]
+    moto.client("s3").put_object(Bucket=settings["bucket"], Key="env:/blue/terraform.tfstate", Body=state(hosts=hosts))
+    path = project('terraform {\n  backend "s3" {}\n}\nmodule "absent" { source = "./nowhere" }')
+    options = {"project_path": path, "backend_config": settings, "workspace": "blue"}
+    run = ansible.play(
+        {**lookup(", 'hosts', **given"), "vars": {"given": options}},
+        role(**options, mapping_variables=MAPPING),
+        task("ansible.builtin.debug", msg="{{ groups.web }}"),
+        hosts={name: {} for name in "abc"},
+    )
+    for name in "abc":
+        assert (found(run.of(name)[0]), run.of(name)[2]["msg"]) == (hosts, ["web1"])
+
+
+@pytest.mark.controller
+def test_the_role_adds_the_hosts_of_every_host_that_runs_it(ansible, tmp_path):
+    listed = [{"label": "web1", "address": "10.0.0.1", "login": "{{ 6 * 7 }}", "role": "web"}]
+    keyed = {"x": {"label": "db1", "address": "10.9.8.7", "login": None, "role": ["db", "backup"]}}
+    secret = state(hosts=keyed).replace('"value"', '"sensitive": true, "value"')
+    write_files(tmp_path, {"a.tfstate": state(hosts=listed), "b.tfstate": secret})
+    seen = "{{ [groups.web, groups.backup, hostvars.web1.ansible_user, hostvars.db1.ansible_host[-1]] }}"
+    run = ansible.play(
+        role(state_file=f"{tmp_path}/{{{{ inventory_hostname }}}}.tfstate", mapping_variables=MAPPING),
+        task("ansible.builtin.debug", msg=seen),
+        hosts={"a": {}, "b": {}},
+        arguments=["-v"],
+    )
+    assert run.of("a")[1]["msg"] == [["web1"], ["db1"], "{{ 6 * 7 }}", "7"]
+    assert "10.9.8.7" not in run.output
+
+
+@pytest.mark.parametrize(
+    ("key", "said"), [("host_list", "no output named typo. It has: hosts"), ("ip", "attribute typo")]
+)
+def test_the_role_names_a_mistyped_mapping(ansible, tmp_path, key, said):
+    path = write_files(tmp_path, {"a.tfstate": state(hosts=[{"label": "web1"}])}) / "a.tfstate"
+    run = ansible.play(role(state_file=path, mapping_variables={"host_list": "hosts", "name": "label", key: "typo"}))
+    assert run.returncode != 0
+    assert said in run.output
