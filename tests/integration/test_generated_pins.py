@@ -65,6 +65,11 @@ def test_a_preview_is_deferred_while_a_generator_has_not_written(ansible, genera
         task("terraform_plan", CHECK, project_path=caller),
         task("terraform", CHECK, project_path=untouched, variables_files=["prod.tfvars"]),
         task("terraform", CHECK, project_path=untouched),
+        task(
+            "terraform_stack",
+            CHECK,
+            units={"pinned": {"project_path": directory}, "other": {"project_path": untouched}},
+        ),
     )
     for result, name in zip(
         results[2:5], ("plumbline_providers.tf", "plumbline_providers.tf", "prod.tfvars"), strict=True
@@ -72,6 +77,10 @@ def test_a_preview_is_deferred_while_a_generator_has_not_written(ansible, genera
         assert (ok(result)["changed"], result["deferred"], "plan" in result) == (True, True, False)
         assert name in result["msg"]
     assert results[5]["plan"]["summary"]["create"] == 2
+    assert {name: unit["status"] for name, unit in ok(results[6])["units"].items()} == {
+        "pinned": "deferred",
+        "other": "changed",
+    }
     assert snapshot(directory).items() >= before.items()
     assert b"not-on-disk" not in b"".join(filter(None, snapshot(directory.parent / "home").values()))
 

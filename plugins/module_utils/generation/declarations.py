@@ -29,7 +29,7 @@ def provider_block(name: str, alias: Any) -> str:
 class Declarations:
     # For each thing declared, in words for messages, the files that declare it.
     files: dict[str, list[str]] = field(default_factory=dict)
-    requirements: dict[str, dict[str, str]] = field(default_factory=dict)
+    requirements: dict[str, Mapping[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, configuration: Configuration, but: Collection[str]) -> Declarations:
