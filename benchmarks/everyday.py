@@ -32,7 +32,7 @@ class Everyday:
 
     def run(self, *cases):
         self.bench.play(self.ours(), hosts=self.hosts)
-        for case in cases or ("no_change", "check", "check_with_diff", "one_change", "approval", "destroy"):
+        for case in cases or ("no_change", "check", "check_with_diff", "one_change", "approval", "cold", "destroy"):
             getattr(self, case)()
 
     def no_change(self):
@@ -58,6 +58,12 @@ class Everyday:
         cli = [self.cli("plan", "-out=plan", release="e{{ round }}")]
         cli += [self.cli(*arguments, "plan", release=None) for arguments in (("show", "-json"), ("apply",))]
         self.compare("approval by digest", ours, None, cli)
+
+    def cold(self):
+        """As in a fresh clone of a project whose resources exist."""
+        wipe = untimed(task("ansible.builtin.file", path=self.path / ".terraform", state="absent"))
+        cli = [wipe, self.cli("init", release=None), self.cli("apply", "-auto-approve")]
+        self.compare("cold first run", [wipe, self.ours()], [wipe, self.peer(force_init=True)], cli)
 
     def destroy(self):
         create = untimed(self.ours())

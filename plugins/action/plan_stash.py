@@ -1,5 +1,5 @@
-from ..plugin_utils.attended import AttendedAction
+from ..plugin_utils.stashing import StashingAction
 
 
-class ActionModule(AttendedAction):
+class ActionModule(StashingAction):
     pass

@@ -1,6 +1,7 @@
 """Values arrive as typed, and bad input gets one clear message."""
 
 import random
+import shutil
 
 import pytest
 from support.playbooks import Unsafe, ok, refused, task
@@ -142,3 +143,11 @@ def test_the_users_environment_is_honoured_and_breaks_nothing(ansible, project, 
         assert ok(result)["outputs"]["all"]["value"] == ["from-arguments", "from-environment", "blue"]
     assert "TRACE" not in results[1]["stderr"]
     assert not (path / ".terraform").exists()
+
+
+def test_a_binary_that_is_replaced_in_place_is_seen_anew(ansible, project, tmp_path):
+    binary, path = tmp_path / "terraform", project("# nothing")
+    for version in ("1.5", "1.15"):
+        shutil.copy(terraform(version), binary)
+        step = task("terraform", project_path=path, binary_path=binary, required_version=f"~> {version}.0")
+        assert not any(ok(result)["changed"] for result in ansible.results(step, step))

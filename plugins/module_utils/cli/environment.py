@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+# TF_IN_AUTOMATION takes the mention of `init` out of the errors that it would cure.
+_WITHHELD = ("TF_WORKSPACE", "TF_DATA_DIR", "TF_IN_AUTOMATION")
 _MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # Below this, trading memory for speed could get a large provider killed.
 _ROOMY_BYTES = 4 << 30
@@ -17,14 +19,14 @@ def base_environment(subcommand: str) -> dict[str, str]:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name not in ("TF_WORKSPACE", "TF_DATA_DIR") and not name.startswith("TF_CLI_ARGS")
+        if name not in _WITHHELD and not name.startswith("TF_CLI_ARGS")
     }
     if subcommand in ("plan", "apply"):
         environment.update({name: os.environ[name] for name in extra_argument_names(subcommand)})
     if not environment.get("TF_LOG_PATH"):
         # The log holds secrets, and would otherwise go to stderr and from there into the result.
         environment = {name: value for name, value in environment.items() if not name.startswith("TF_LOG")}
-    environment.update(TF_IN_AUTOMATION="1", TF_INPUT="0", CHECKPOINT_DISABLE="1")
+    environment.update(TF_INPUT="0", CHECKPOINT_DISABLE="1")
     if "GOGC" not in environment and "GOMEMLIMIT" not in environment and (memory := memory_limit()) >= _ROOMY_BYTES:
         environment.update(GOGC="400", GOMEMLIMIT=str(memory // 4))
     return environment

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
@@ -15,6 +16,7 @@ from ..errors import InputError, StoppedError
 from ..model.diagnostics import Diagnostic
 from ..model.events import RunLog
 from ..model.versions import Constraint, Version
+from ..system.files import user_cache, write_atomically
 from ..system.process import Finished, run_process
 from ..system.session import Session
 from .environment import base_environment
@@ -22,6 +24,7 @@ from .failures import CommandError
 
 # The one line that every version prints alike: `version -json` came with 0.13, and does not name the product.
 _BANNER = re.compile(rb"^(Terraform|OpenTofu) v(\S+)", re.MULTILINE)
+_SMALLEST_BINARY = 30 << 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class TerraformRunner:
     def find(cls, session: Session, binary_path: str | None, directory: Path) -> TerraformRunner:
         """`directory` matters to version managers, which choose the binary by the files there."""
         binary = _locate(binary_path, directory)
+        note = _version_note(binary)
+        if note and note.exists():
+            product, version = note.read_text("ascii").split()
+            return cls(session, binary, product, Version.parse(version))
         # An empty data directory keeps old versions from inspecting every installed provider.
         environment = {**base_environment("version"), "TF_DATA_DIR": str(session.directory / "no-data")}
         finished = run_process(session, [binary, "version"], directory, environment)
@@ -53,6 +60,9 @@ class TerraformRunner:
         if not banner:
             said = finished.stderr.strip()[:500]
             raise InputError(f"{binary} is neither Terraform nor OpenTofu. Check binary_path. {said}".strip())
+        if note:
+            with suppress(OSError):
+                write_atomically(note, b" ".join(banner.groups()))
         return cls(session, binary, banner[1].decode(), Version.parse(banner[2].decode()))
 
     def __str__(self) -> str:
@@ -149,6 +159,15 @@ def without_colour(text: str) -> str:
 def _plain(text: str) -> str:
     """Not every subcommand takes -no-color, which would also drop the frame around errors."""
     return re.sub(r"(?m)^[╷│╵] ?", "", without_colour(text))
+
+
+def _version_note(binary: str) -> Path | None:
+    """Where this very file's version is remembered. A version manager's stand-in is asked afresh each time."""
+    real = Path(binary).resolve()
+    facts, cache = real.stat(), user_cache()
+    if cache is None or facts.st_size < _SMALLEST_BINARY or not real.name.startswith(("terraform", "tofu")):
+        return None
+    return cache / f"version-{facts.st_dev}-{facts.st_ino}-{facts.st_size}-{facts.st_ctime_ns}"
 
 
 def _locate(binary_path: str | None, directory: Path) -> str:

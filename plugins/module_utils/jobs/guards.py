@@ -15,12 +15,13 @@ from ..stores.file import FileStore
 _NAMED = 20
 
 
-def refuse_unsound_state(workspace: Workspace) -> None:
+def refuse_unsound_state(workspace: Workspace, *, any_format: bool = False) -> None:
     Rescue(workspace).refuse_if_pending()
     if workspace.state_path:
         store = FileStore(workspace.session, workspace.state_path)
         store.refuse_if_lost()
-        store.refuse_if_old()
+        if not any_format:
+            store.refuse_if_old()
     _refuse_overlooked_selection(workspace)
 
 

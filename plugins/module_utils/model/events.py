@@ -49,7 +49,7 @@ class RunLog:
             self.diagnostics.append(Diagnostic.from_json(event["diagnostic"]))
         elif kind == "log" and "state" in event:
             self.dumped_state = event["state"]
-        elif kind.startswith(("apply_", "provision_")):
+        elif kind in ("apply_start", "apply_complete", "apply_errored", "provision_start"):
             self._add_step(kind, event["hook"])
         if kind in _TOLD_TO_PEOPLE:
             self._messages.append(event.get("@message", ""))

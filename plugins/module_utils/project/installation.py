@@ -18,7 +18,6 @@ from ..system.locks import locked
 from ..system.session import Session
 from .backend_settings import split_init_arguments
 from .options import ProjectOptions
-from .provider_cache import provider_cache
 
 _Result = TypeVar("_Result")
 _SHARED_DIRECTORIES = ("modules", "providers", "plugins")
@@ -80,6 +79,8 @@ class Installation:
 
     def init(self, *arguments: str, place: Place | None = None) -> None:
         """Run `init` in the project. The caller holds the lock."""
+        from .provider_cache import provider_cache
+
         options, place = self._options, place or self._place()
         plugin_paths = [options.path(path) for path in options.plugin_paths]
         for path in plugin_paths:

@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from ansible_collections.plumbline.terraform.plugins.module_utils.errors import RefusedError
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.digest import digest_of
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.events import RunLog
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.plan import Plan
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.plan_document import read_plan_document
+from hypothesis import given
+from hypothesis import strategies as st
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+CHANGES = st.lists(
+    st.builds(
+        lambda action, after: {"address": "a.b", "change": {"actions": action, "after": after}},
+        st.sampled_from([["no-op"], ["create"], ["delete", "create"]]),
+        VALUES,
+    )
+)
+
+
+@given(CHANGES, VALUES, VALUES, st.sampled_from([None, 2]))
+def test_reading_a_plan_in_parts_loses_nothing_that_is_used(changes, variables, state, indent):
+    document = {"variables": variables, "prior_state": {"values": state}, "resource_changes": changes, "errored": False}
+    read = read_plan_document(json.dumps(document, indent=indent))
+    real = [change for change in changes if change["change"]["actions"] != ["no-op"]]
+    assert read == {**document, "prior_state": None, "resource_changes": real}
+
+
+def test_unknown_events_are_passed_over_and_unknown_actions_count_as_destructive():
+    log = RunLog()
+    for kind in ("something_new", "apply_something_new", "provision_something_new"):
+        log.add({"type": kind})
+    log.add({"type": "planned_change", "change": {"resource": {"addr": "a.b"}, "action": "transmute"}})
+    assert [change.destroys for change in log.plan.changes] == [True]
+
+
+def test_a_later_major_format_is_refused():
+    with pytest.raises(RefusedError, match="format version"):
+        Plan.from_json({"format_version": "2.0"})
+    with pytest.raises(RefusedError, match="format version"):
+        RunLog().add({"type": "version", "ui": "2.0"})
+
+
+def test_stored_digests_keep_their_meaning():
+    assert (
+        digest_of(["local", {}, "default"], {"b": 1, "a": ["é"]})
+        == "v1-0839e775bb4ab0cd4dab561ff4a1af65579d2de2b2b120c0ab2b511f1c79561c"
+    )
