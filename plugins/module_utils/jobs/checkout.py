@@ -145,6 +145,7 @@ class _CheckoutJob:
             binary_path=self._runner.binary,
             plugin_paths=[os.path.abspath(path) for path in self._options.plugin_paths],
             writer=self._state.writer,
+            product=self._state.product,
             allow_other_version=self._params["allow_other_version"],
         )
 

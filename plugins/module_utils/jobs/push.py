@@ -45,8 +45,8 @@ def terraform_push(session: Session, params: Mapping[str, Any]) -> dict[str, Any
         result = _push_state(checkout, local, approved, force=params["force"])
         with adding_details(**result):
             removed = _remove_imports(checkout, local)
-    if edited := edited_configuration(checkout):
-        session.warn(f"Only the state is pushed. The cluster's configuration lacks the changes in {', '.join(edited)}.")
+    if caution := _caution(checkout):
+        session.warn(caution)
     return {**result, "changed": result["changed"] or removed, "imports_removed": removed}
 
 
@@ -106,7 +106,16 @@ def _get_consent(checkout: Checkout, diff: StateDiff, digest: str | None, approv
             f"Review it, and approve {digest}."
         )
     if approved is None and not force and not session.settings.check_mode:
-        confirm(session, diff.text(colour=session.settings.colour), f"Store this state in {checkout.objects}?")
+        shown = diff.text(colour=session.settings.colour) + _caution(checkout)
+        confirm(session, shown, f"Store this state in {checkout.objects}?")
+
+
+def _caution(checkout: Checkout) -> str:
+    edited = ", ".join(edited_configuration(checkout))
+    return edited and (
+        f"Only the state is pushed. The cluster lacks the changes in {edited}, and its next apply destroys whatever "
+        "its own configuration does not declare."
+    )
 
 
 def _digest(checkout: Checkout, local: State, remote: State) -> str:
@@ -116,7 +125,8 @@ def _digest(checkout: Checkout, local: State, remote: State) -> str:
 
 
 def _note_stored(checkout: Checkout, local: State, remote: State) -> None:
-    checkout.origin.files[STATE_KEY], checkout.origin.writer = checksum(remote.raw), remote.writer
+    checkout.origin.files[STATE_KEY] = checksum(remote.raw)
+    checkout.origin.writer, checkout.origin.product = remote.writer, remote.product
     checkout.save()
     if local.raw != remote.raw:
         checkout.local.overwrite(remote, local)

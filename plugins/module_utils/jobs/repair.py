@@ -24,7 +24,8 @@ def terraform_state(session: Session, params: Mapping[str, Any]) -> dict[str, An
     moves, providers = ([(p["from"], p["to"]) for p in params.get(key) or ()] for key in ("moves", "replace_providers"))
     edit = StateEdit(moves, params.get("removes") or (), providers)
     workspace = Workspace(session, pick(ProjectOptions, params))
-    if not workspace.configuration.file_names and not (workspace.state_path and workspace.state_path.exists()):
+    states = (workspace.state_path, params.get("restore") and workspace.options.path(params["restore"]))
+    if not workspace.configuration.file_names and not any(path and path.exists() for path in states):
         raise InputError(f"{workspace.directory} has no Terraform configuration and no state. Check project_path.")
     if workspace.checkout:
         workspace.checkout.require_version(workspace.runner)

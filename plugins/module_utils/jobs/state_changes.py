@@ -7,17 +7,14 @@ from typing import Any
 
 from ..model.state import State
 from ..model.state_diff import StateDiff
-from ..project.rescue import Rescue
 from ..project.workspace import Workspace
-from ..stores.file import FileStore
 from ..system.session import Session
+from .guards import refuse_unsound_state
 
 
 def state_to_change(workspace: Workspace) -> State:
     """The stored state, which is empty where the workspace is yet to be made."""
-    Rescue(workspace).refuse_if_pending()
-    if workspace.state_path:
-        FileStore(workspace.session, workspace.state_path).refuse_if_lost()
+    refuse_unsound_state(workspace, any_format=True)
     return workspace.store.read() if workspace.exists() else State(b"", {})
 
 

@@ -9,15 +9,15 @@ from typing import Any
 
 _SECRET = re.compile(
     r"""(^|[_-])(
-        passw(or)?ds?(_data|_hash|_v4)?|pwd|passphrase|secret|credentials?(_map)?|psk|(?<!client_)(?<!creation_)token
+        passw(or)?ds?(_data|_hash|_v4)?|pwd|(root|become|ssh)_pass|passphrase|secret|credentials?(_map)?|psk|(?<!client_)(?<!creation_)token
       | secret_(string|binary|data|text|values?|arguments)|secure_(value|environment_variables)|sensitive_\w+
-      | private_?key(_pem|_pem_pkcs8|_openssh|_data|_content)?|key_material|pfx_\w+|certificate_wallet
+      | private_?key(_pem|_pem_pkcs8|_openssh|_data|_content)?|key_material|encryption_key_(raw|rsa)|pfx_\w+|certificate_wallet
       | (access|access_policy|account|admin|api|application|auth|authentication|authorization|client|customer|host
-          |https|ingestion|insights|instrumentation|license|master|primary|principal|readonly|sas|secondary|secret
+          |https|ingestion|insights|instrumentation|license|master|primary|principal|raw|readonly|rsa_encrypted|sas|secondary|secret
           |service|(pre_?)?shared|storage|subscription|token|workspace)_key(_value|_body)?
       | connection_strings?(_alias)?|kube_?(admin_)?config(_raw)?|custom_data|protected_settings|plaintext
       | sas(_ur[il])?|shared_access_signature|auth(orization)?_code
-    )(_base64|_)?$""",
+    )(_base64|_\d)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Secrets under names that tell nothing, by a pattern for the resource's type.
@@ -32,6 +32,7 @@ _BY_TYPE = {
     "azurerm_container_app(_job)?": ("secret",),
     "azurerm_(key_vault|api_management|automation)_certificate": ("certificate", "data", "base64"),
     "azurerm_(automation_variable_.*|api_management_named_value)": ("value",),
+    "azurerm_(windows_)?virtual_machine": ("additional_unattend_content", "os_profile_windows_config"),
     "azurerm_automation_webhook": ("uri",),
     "aws_vpn_connection": ("customer_gateway_configuration",),
     "azurerm_key_vault_secret|azuread_.*_password": ("value",),
@@ -65,7 +66,7 @@ def _is_text(value: Any) -> bool:
 @lru_cache(maxsize=4096)
 def _is_secret(key: str) -> bool:
     # Old states flatten nested values into keys such as `login.0.password`.
-    return bool(_SECRET.search(key.rstrip("0123456789").rstrip(".").rpartition(".")[2]))
+    return bool(_SECRET.search(re.sub(r"\.\d+$", "", key).rpartition(".")[2]))
 
 
 def _flat_root(key: str) -> str:

@@ -17,7 +17,9 @@ from .versions import Version
 CURRENT_FORMAT = 4
 UPGRADE_HINT = "Bring the project up to date with plumbline.terraform.terraform_upgrade."
 # `module.a.provider["host/namespace/type"].alias`, or before 0.13 `module.a.provider.type.alias`.
-PROVIDER_ADDRESS = re.compile(r'provider(?:\["(?P<source>[^"]+)"\]|\.(?P<legacy>[\w-]+))(?=(\.[\w-]+(\[.*\])?)?$)')
+PROVIDER_ADDRESS = re.compile(
+    r'^(?P<module>(?:module\.[\w-]+\.)*)provider(?:\["(?P<source>[^"]+)"\]|\.(?P<legacy>[\w-]+))'
+)
 
 
 class EncryptedStateError(InputError):
@@ -135,6 +137,18 @@ class State:
         return None if self.reprinted else self.document.get("terraform_version")
 
     @property
+    def product(self) -> str | None:
+        """Which of the two wrote it, going by the registry that its providers came from. Their versions overlap."""
+        hosts = {instance.provider.partition("/")[0] for instance in self.instances()}
+        return (
+            "OpenTofu"
+            if "registry.opentofu.org" in hosts
+            else "Terraform"
+            if "registry.terraform.io" in hosts
+            else None
+        )
+
+    @property
     def resources(self) -> list[Any]:
         """In the shape of the current format, whatever the state's own."""
         if self.format < CURRENT_FORMAT:
@@ -177,7 +191,7 @@ class State:
     def sensitive_values(self) -> Iterator[Any]:
         yield from (output["value"] for output in self.outputs.values() if output["sensitive"])
         for instance in self.instances():
-            yield from marked_parts(instance.attributes, instance.sensitive_marks)
+            yield from map(_without_types, marked_parts(instance.attributes, instance.sensitive_marks))
 
     def with_fields(self, **fields: Any) -> State:
         document = {**self.document, **fields}
@@ -199,6 +213,17 @@ def provider_source(address: str) -> str:
 
 def output_result(output: Mapping[str, Any]) -> dict[str, Any]:
     return {"value": output.get("value"), "type": output.get("type"), "sensitive": bool(output.get("sensitive"))}
+
+
+def _without_types(value: Any) -> Any:
+    """The words of a type, such as `string`, are no secret, and must not be masked wherever they occur."""
+    if isinstance(value, list):
+        return [_without_types(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"value", "type"}:
+        return _without_types(value["value"])
+    return {key: _without_types(item) for key, item in value.items()}
 
 
 def _mark(value: Any, marks: Any, keys: list[Any]) -> Any:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, PlumblineError
 from .addresses import Address
 from .lock_file import DEFAULT_REGISTRIES, full_address
 from .state import PROVIDER_ADDRESS, State, provider_source
@@ -40,6 +41,21 @@ class StateEdit:
 
     def apply(self, state: State, registry: str = DEFAULT_REGISTRIES[0]) -> Edited:
         """`registry` completes a new provider source that names no host."""
+        edited = self._apply_once(state, registry)
+        if edited.state is not state and not self._is_settled(edited.state, registry):
+            raise InputError(
+                "These changes take up each other's addresses in such a way that a second run could not tell that they "
+                "were done, so nothing was changed. Check the list for a repeated or mistyped address."
+            )
+        return edited
+
+    def _is_settled(self, state: State, registry: str) -> bool:
+        with suppress(PlumblineError):
+            again = self._apply_once(state, registry).state
+            return again is state or again.content == state.content
+        return False
+
+    def _apply_once(self, state: State, registry: str) -> Edited:
         index = StateIndex(state)
         moved = carry_out(index, self._moves, self._removes)
         index.rename_dependencies(moved)
@@ -57,7 +73,8 @@ class StateEdit:
         state.require_current_format("The state")
         used = {instance.provider for instance in state.instances()}
         matching = used & {full_address(old, registry) for registry in DEFAULT_REGISTRIES} - {new}
-        if not matching and new not in used and not self._removes:
+        goes_on = self._removes or any(new.endswith(source) for source, _target in self._providers if source != old)
+        if not (matching or new in used or goes_on):
             raise InputError(
                 f"The state uses neither {old} nor {new}, so nothing was changed. It uses: {', '.join(sorted(used))}."
             )
@@ -66,7 +83,7 @@ class StateEdit:
         def rewritten(record: dict[str, Any]) -> dict[str, Any]:
             if provider_source(record.get("provider", "")) not in matching:
                 return record
-            return {**record, "provider": PROVIDER_ADDRESS.sub(f'provider["{new}"]', record["provider"])}
+            return {**record, "provider": PROVIDER_ADDRESS.sub(rf'\g<module>provider["{new}"]', record["provider"])}
 
         # OpenTofu names the provider on each instance where a resource uses several configurations.
         resources = [{**rewritten(item), "instances": [*map(rewritten, item["instances"])]} for item in state.resources]

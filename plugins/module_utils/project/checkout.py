@@ -43,8 +43,9 @@ class Origin:
     found_by_default: bool = False
     binary_path: str | None = None
     plugin_paths: list[str] = field(default_factory=list)
-    # The version that wrote the state in the cluster.
+    # What wrote the state in the cluster.
     writer: str | None = None
+    product: str | None = None
     allow_other_version: bool = False
     # The checksum of all that the last successful `init` depended on.
     installed: str | None = None
@@ -112,13 +113,15 @@ class Checkout:
     def require_version(self, runner: TerraformRunner) -> None:
         if self.origin.allow_other_version:
             return
-        writer = self.origin.writer
-        with suppress(DamagedStateError):
-            writer = writer or self.local.read().writer
-        if writer and Version.parse(writer) != runner.version:
+        writer, product = self.origin.writer, self.origin.product
+        if not writer:
+            with suppress(DamagedStateError):
+                local = self.local.read()
+                writer, product = local.writer, local.product
+        if writer and (Version.parse(writer) != runner.version or product not in (None, runner.product)):
             raise RefusedError(
-                f"The state of {self.origin.namespace}/{self.origin.name} was written by version {writer}, but "
-                f"{runner.binary} is {runner}, so nothing was written. Point binary_path at {writer} or, if whatever "
+                f"The state of {self.origin.namespace}/{self.origin.name} was written by {product or 'version'} {writer}, "
+                f"but {runner.binary} is {runner}, so nothing was written. Point binary_path at that one or, if whatever "
                 f"uses the state next can read what {runner} writes, give terraform_checkout allow_other_version: true."
             )
 

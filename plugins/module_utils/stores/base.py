@@ -34,8 +34,14 @@ class StateStore(ABC):
         self.session.check_running()
         # Not `exists`: a state that is too damaged to be read is worth a backup too.
         backup = self.back_up(expected) if expected.raw.strip() else None
-        with self.session.finishing():
-            self._replace(self.successor(new, expected), expected)
+        try:
+            with self.session.finishing():
+                self._replace(self.successor(new, expected), expected)
+        except RefusedError:
+            # Nothing was written, which no other failure can promise.
+            if backup:
+                backup.unlink()
+            raise
         return backup
 
     def successor(self, new: State, expected: State) -> State:

@@ -29,7 +29,8 @@
 - name: Run the command, and store the state however that ends
   block:
     - name: Run {{ terraformer_command }}
-      ansible.builtin.include_tasks: "{{ 'import' if terraformer_command == 'import' else 'deploy' }}.yml"
+      ansible.builtin.include_tasks:
+        file: "{{ 'import' if terraformer_command == 'import' else 'deploy' }}.yml"
   always:
     - name: Store the state
       plumbline.terraform.terraform_push:
