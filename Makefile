@@ -7,7 +7,7 @@ TERRAFORM := $(CURDIR)/.dev/programs/terraform-1.15/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export UV_CACHE_DIR := $(CURDIR)/.dev/downloads/uv
 
-.PHONY: demo test test-oldest soak bench lint tools lock clean
+.PHONY: demo test test-oldest soak bench lint docs tools lock clean
 
 demo: $(BOOTSTRAP)/.ready
 	$(BOOTSTRAP)/bin/python tools/toolchain.py demo
@@ -33,6 +33,11 @@ lint: tools
 	$(TEST)/mypy
 	PATH="$(TEST):$$PATH" $(TEST)/ansible-lint
 	$(TEST)/python tools/validate_modules.py
+	$(TEST)/python tools/reference.py --check
+	$(TEST)/antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
+
+docs: tools
+	$(TEST)/python tools/reference.py
 
 tools: $(BOOTSTRAP)/.ready
 	$(BOOTSTRAP)/bin/python tools/toolchain.py test

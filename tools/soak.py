@@ -38,8 +38,10 @@ def main() -> int:
             (home / "playbooks").mkdir()
             ansible = Ansible(home / "playbooks", offline_environment(home, directory()))
             settings = started[BACKENDS[backend]].new_backend() if BACKENDS[backend] else {}
-            # Squared, so that many stops fall while Terraform is still starting or planning.
-            found = stop_an_apply(ansible, backend, settings, way, ssh_host, delay=3 * dice.random() ** 2)
+            # With no file made yet, the stop falls while Terraform is starting or planning.
+            found = stop_an_apply(
+                ansible, backend, settings, way, ssh_host, after_files=dice.randrange(4), delay=1.2 * dice.random()
+            )
             sound = not (found.lost or found.lock_error or found.leftovers or found.made >= STEPS // 2)
             faults += not sound
             print(number, backend, way, f"{found.made} made", "ok" if sound else found, sep=" | ", flush=True)

@@ -1,11 +1,13 @@
 """Many root modules in one task."""
 
 import json
+import shutil
 
 import pexpect
 import pytest
 from support.molecule import run_scenario
 from support.playbooks import ok, refused, task
+from support.programs import ROOT, TARGET_PYTHON, VENV_BIN
 from support.projects import Recorder, addresses_in
 from support.terminal import answer, at_a_terminal
 
@@ -229,3 +231,15 @@ def test_two_environments_on_aws(ansible, moto):
     names = ("app", "database", "network")
     assert sorted(stored) == [f"{env}/{name}/terraform.tfstate" for env in ("production", "staging") for name in names]
     assert not any(json.loads(state)["resources"] for state in stored.values())
+
+
+def test_the_example(ansible, moto):
+    example, bucket = (
+        shutil.copytree(ROOT / "examples/stack", ansible.directory / "stack"),
+        moto.new_backend()["bucket"],
+    )
+    values = f"env=example bucket={bucket} ansible_python_interpreter={TARGET_PYTHON}"
+    finished = ansible.run(VENV_BIN / "ansible-playbook", example / "playbook.yml", "-e", values, env=moto.environment)
+    assert finished.returncode == 0, finished.stdout
+    assert moto.client("ssm").get_parameter(Name="/example/database")["Parameter"]["Value"] == "example-1-zones"
+    assert sorted(moto.objects(bucket)) == [f"example/{name}.tfstate" for name in ("app", "database", "network")]

@@ -1,0 +1,47 @@
+"""The examples of the README and of the everyday guides run as written."""
+
+import re
+
+from support.guides import examples
+from support.playbooks import ok
+from support.programs import ROOT
+
+INFRA = 'variable "size" { default = 1 }\nresource "terraform_data" "x" { input = var.size }\noutput "size" { value = var.size }'
+STACK = {
+    "network/main.tf": 'variable "env" {}\noutput "subnet_ids" { value = ["${var.env}-a"] }',
+    "database/main.tf": 'variable "subnet_ids" {}\noutput "host" { value = "db.${var.subnet_ids[0]}" }',
+    "app/main.tf": 'variable "db_host" {}\noutput "url" { value = "https://${var.db_host}" }',
+}
+
+
+def run_guide(ansible, name):
+    block = {"block": [step for example in examples(name) for step in example], "ignore_errors": False}
+    command, _records = ansible.command([], play={"pre_tasks": [block]})
+    finished = ansible.run(*command)
+    assert finished.returncode == 0, finished.stdout
+    return finished.stdout
+
+
+def test_running(ansible, project):
+    path = project(INFRA, "playbooks/infra")
+    assert "changed=6" in run_guide(ansible, "running.md")
+    assert not (path / "terraform.tfstate.d" / "staging").exists()
+
+
+def test_readme(ansible, project):
+    path = project(INFRA, "playbooks/infra")
+    run_guide(ansible, "../README.md")
+    assert ok(ansible.one("terraform_output", project_path=path, name="size"))["value"] == 2
+
+
+def test_stacks(ansible, project):
+    path = project(STACK, "playbooks/infra")
+    assert "https://db.prod-a" in run_guide(ansible, "stacks.md")
+    subnets = ansible.one("terraform_output", project_path=path / "network", workspace="prod", name="subnet_ids")
+    assert subnets["value"] == ["production-a"]
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
