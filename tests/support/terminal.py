@@ -1,6 +1,10 @@
 """Answer a playbook's prompts through a real pseudo-terminal."""
 
+import termios
+
 import pexpect
+
+from .servers import wait_until
 
 
 def at_a_terminal(ansible, tasks, **settings):
@@ -13,7 +17,7 @@ def answer(child, text):
     child.expect("Only 'yes' is accepted:")
     shown = child.before
     # Ansible discards what is typed before it has switched the terminal to raw mode.
-    child.waitnoecho(30)
+    wait_until(lambda: not termios.tcgetattr(child.child_fd)[3] & termios.ICANON)
     child.delaybeforesend = 0.3
     child.send(text)
     return shown

@@ -134,7 +134,9 @@ class Installation:
         project, shared = self._options.directory, manifest.parent
         document = json.loads(manifest.read_bytes())
         for module in document.get("Modules") or ():
-            real = (project / module["Dir"]).resolve()
+            # On 0.11 the entry is itself a link to a local module.
+            entry = project / module["Dir"]
+            real = entry.parent.resolve() / entry.name
             if real.is_relative_to(shared.resolve()):
                 path = shared / real.relative_to(shared.resolve())
                 module["Dir"] = str(path.relative_to(project) if path.is_relative_to(project) else path)
