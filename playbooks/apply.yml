@@ -35,7 +35,7 @@
           when:
             - terraform_plan_summary is defined
             - terraform_applied.plan.digest | default(terraform_plan_digest) != terraform_plan_digest | trim
-            - terraform_applied is not changed
+            - terraform_applied.applied is not defined
 
         - name: Fail as the apply did
           ansible.builtin.fail:

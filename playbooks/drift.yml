@@ -5,7 +5,7 @@
   gather_facts: false
   vars_files: [vars/project.yml]
   vars:
-    only_for_applying:
+    terraform_only_for_applying:
       [allow_local_state, approved, auto, check_destroy, migrate_state, protect, purge_workspace, refresh, replace, state]
   tasks:
     - name: Check the options
@@ -16,25 +16,26 @@
         project_path: "{{ terraform_project_path }}"
         refresh_only: true
       module_defaults:
-        plumbline.terraform.terraform_plan: "{{ terraform | dict2items | rejectattr('key', 'in', only_for_applying) | items2dict }}"
+        plumbline.terraform.terraform_plan: >-
+          {{ terraform | dict2items | rejectattr('key', 'in', terraform_only_for_applying) | items2dict }}
       diff: true
       changed_when: false
       register: terraform_compared
 
     - name: Report
       vars:
-        found: "{{ terraform_compared | plumbline.terraform.plan_summary }}"
+        terraform_found: "{{ terraform_compared | plumbline.terraform.plan_summary }}"
       block:
         - name: Publish what drifted
           ansible.builtin.set_stats:
             aggregate: false
             data:
-              terraform_drift: "{{ found.drift }}"
+              terraform_drift: "{{ terraform_found.drift }}"
 
         - name: Fail on drift
           ansible.builtin.fail:
             msg: >-
               Changed outside Terraform:
-              {% for item in found.drift %}{{ item.address }} ({{ item.action }}){{ '' if loop.last else ', ' }}{% endfor %}{{
-              ' and %d more' % found.unlisted.drift if found.unlisted.drift else '' }}.
-          when: found.drift | length + found.unlisted.drift > 0
+              {% for item in terraform_found.drift %}{{ item.address }} ({{ item.action }}){{ '' if loop.last else ', ' }}{% endfor %}{{
+              ' and %d more' % terraform_found.unlisted.drift if terraform_found.unlisted.drift else '' }}.
+          when: terraform_found.drift | length + terraform_found.unlisted.drift > 0

@@ -141,7 +141,8 @@ class InventoryModule(StateInventory):
         return machines
 
     def populate(self, session: Session, extracted: list[Machine]) -> None:
-        names = host_names(session, extracted, self.get_option("hostnames"), self._evaluate)
+        hostnames = self.get_option("hostnames")  # type: ignore[no-untyped-call]
+        names = host_names(session, extracted, hostnames, self._evaluate)
         self.add_hosts({name: machine["variables"] for name, machine in zip(names, extracted)})
 
     def _evaluate(self, expression: str, variables: Mapping[str, Any]) -> Any:

@@ -71,7 +71,7 @@ _SPEC = {**PROJECT, "project_path": {"type": "path"}}
 class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
         with controller_session(AnsibleLookupError) as session:
-            options = with_located_paths(session, validated(kwargs, _SPEC), self._loader.get_basedir())
+            options = with_located_paths(session, validated(kwargs, _SPEC), (variables or {}).get("playbook_dir", "."))
             state, _source = read_state(session, pick(ProjectOptions, options))
             wanted = [named_output(state, str(term)) for term in terms]
         mask_in_output(output["value"] for output in wanted or state.outputs.values() if output["sensitive"])

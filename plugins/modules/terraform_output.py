@@ -61,13 +61,17 @@ sensitive:
   description: Whether that output is sensitive.
   returned: with O(name)
   type: bool
+state_file:
+  description: The absolute path of the file that was read.
+  returned: with O(state_file)
+  type: str
 workspace:
   description: The workspace that was used.
-  returned: once it is known
+  returned: without O(state_file)
   type: str
 backend:
   description: The C(type) of the backend that was used, and the part of its C(config) that says where the state is.
-  returned: once it is known
+  returned: without O(state_file)
   type: dict
 """
 

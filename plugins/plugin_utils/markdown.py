@@ -43,7 +43,8 @@ def code(text: str) -> str:
 
 def _fitting(entries: list[tuple[str, str, str]], room: int) -> list[str]:
     """Names have the first claim on the room, and values get what is left."""
-    parts, last_title = [], None
+    parts: list[str] = []
+    last_title = None
     for title, line, _details in entries:
         part = f"\n{line}" if title == last_title else f"\n\n### {title}\n\n{line}"
         if len(part) > room:

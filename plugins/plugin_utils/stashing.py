@@ -7,14 +7,14 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleError
 from ansible.parsing.vault import VaultLib, VaultSecret, is_encrypted
 
 from ..module_utils.errors import InputError
 from ..module_utils.options.stash import STASH
-from .controller import controller_session, validated
-from .event_limit import fits_event
 from .attended import AttendedAction
+from .controller import validated
+from .event_limit import fits_event
 
 _DEFAULT_NAME = "terraform_plan"
 
@@ -23,7 +23,7 @@ class StashingAction(AttendedAction):
     _supports_async = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        with controller_session(AnsibleActionFail):
+        try:
             options = validated(self._task.args, STASH, mutually_exclusive=[("var_name", "binary_data")])
             name, vault = _variable_name(options), _vault(options)
             # The host expands `~` and variables in the path, not the controller.
@@ -31,6 +31,8 @@ class StashingAction(AttendedAction):
             if options["state"] == "load":
                 stashed = options["binary_data"] or self._variable(name, task_vars or {})
                 arguments["binary_data"] = base64.b64encode(_opened(str(stashed).strip(), vault)).decode()
+        except InputError as error:
+            return {"failed": True, "changed": False, "msg": error.message}
         given, self._task.args = self._task.args, arguments
         try:
             result = super().run(tmp, task_vars)

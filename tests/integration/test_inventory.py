@@ -233,7 +233,9 @@ def test_the_cache_serves_until_it_is_flushed_or_the_options_change(ansible, sta
 
     state_file(resource("aws_instance", "new", instance(id="i-2")))
     assert list(inventory(ansible, state_file=path, hostnames=["id"], **cache).hosts) == ["i-1"]
-    assert list(load(ansible, ansible.directory / "hosts.yml", "--flush-cache").hosts) == ["i-2"]
+    (ansible.directory / "nothing.yml").write_text("- hosts: all\n  gather_facts: false")
+    ansible.run(VENV_BIN / "ansible-playbook", "-i", "hosts.yml", "--flush-cache", "nothing.yml")
+    assert list(load(ansible, ansible.directory / "hosts.yml").hosts) == ["i-2"]
     assert list(inventory(ansible, state_file=path, prefix="eu", **cache).hosts) == ["eu_aws_instance_new"]
 
 

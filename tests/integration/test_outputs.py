@@ -1,5 +1,7 @@
 """The module terraform_output, the lookup tf_output and the role inventory_from_outputs."""
 
+from importlib.util import find_spec
+
 import pytest
 from support.playbooks import ok, refused, task
 from support.projects import Recorder, cli, write_files
@@ -123,3 +125,10 @@ def test_the_role_names_a_mistyped_mapping(ansible, tmp_path, key, said):
     run = ansible.play(role(state_file=path, mapping_variables={"host_list": "hosts", "name": "label", key: "typo"}))
     assert run.returncode != 0
     assert said in run.output
+
+
+def test_a_sensitive_output_is_usable_and_masked_where_ansible_can_mask(ansible, tmp_path):
+    secret = state(pin="pin-4711-secret").replace('"value"', '"sensitive": true, "value"')
+    run = ansible.play(lookup(f", 'pin', state_file='{write_files(tmp_path, {'a.tfstate': secret})}/a.tfstate'"))
+    assert found(run.results[0]) == "pin-4711-secret"
+    assert ("pin-4711" in run.output) == (find_spec("ansible.module_utils.secrets") is None)

@@ -38,7 +38,7 @@ def test_a_plan_travels_encrypted_between_jobs(jobs, moto, ansible):
     stored, (stash, load) = jobs.keep_state_in(moto), examples("awx.md")[2:4]
     jobs.repository = {"infra/main.tf": S3 + PROJECT}
     first = jobs.run_on_another_node(stash, stash_password=PASSWORD).succeeded()
-    wrong = jobs.run(load, stash_password="wrong", **first.artifacts).failed("the password is wrong")
+    wrong = jobs.run(load, stash_password="another", **first.artifacts).failed("the password is wrong")
     second = jobs.run_on_another_node(load, stash_password=PASSWORD, **first.artifacts).succeeded()
     assert addresses_in(stored()["terraform.tfstate"]) == ["terraform_data.web"]
     for job in (first, wrong, second):

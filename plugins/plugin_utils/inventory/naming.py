@@ -86,7 +86,7 @@ def _prefixed(preference: Mapping[str, Any], known: set[str], evaluate: Evaluate
 def _from_tags(wanted: str, variables: Mapping[str, Any]) -> Any:
     """`Name` gives that tag's value, and `Name=web` gives `Name_web` where it has that value. The last match wins."""
     # Google's tags are a list of firewall targets; its labels are what others call tags.
-    tags = next((variables[name] for name in ("tags", "labels") if isinstance(variables.get(name), dict)), {})
+    tags: Any = next((variables[name] for name in ("tags", "labels") if isinstance(variables.get(name), dict)), {})
     for choice in reversed(wanted.split(",")):
         key, sign, value = choice.partition("=")
         if tags.get(key) == value if sign else tags.get(key):

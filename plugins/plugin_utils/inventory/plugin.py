@@ -74,9 +74,10 @@ class StateInventory(BaseInventoryPlugin, Constructable, Cacheable):
         for name in self.inventory.groups.keys() & self.inventory.hosts.keys():
             self.inventory.add_host(name, "ungrouped")
 
-    def _compose(self, *arguments: Any, **keywords: Any) -> Any:
-        """A filter such as b64decode can turn harmless text into a template."""
-        return as_text(super()._compose(*arguments, **keywords))
+    def _compose(self, template: Any, variables: Any, *arguments: Any, **keywords: Any) -> Any:
+        text = _text_at(template, variables, self._vars or {})
+        # A filter such as b64decode can turn harmless text into a template.
+        return as_text(super()._compose(template, variables, *arguments, **keywords)) if text is None else text
 
     def _load(
         self, session: Session, path: str, sources: list[dict[str, Any]], selection: dict[str, Any], *, use_cache: bool
@@ -95,6 +96,19 @@ class StateInventory(BaseInventoryPlugin, Constructable, Cacheable):
         extracted = read()
         self._cache[key] = {"format": _CACHE_FORMAT, "asked": asked, "found": json.dumps(extracted)}
         return extracted
+
+
+def _text_at(expression: Any, variables: Any, extra_variables: Mapping[str, Any]) -> str | None:
+    """The plain text that a path such as `tags.Role` leads to. Ansible would compile the expression for every host."""
+    names = expression.split(".") if isinstance(expression, str) else [""]
+    if names[0] in extra_variables:
+        return None
+    value = variables
+    for name in names:
+        if not name.isidentifier() or hasattr(dict, name) or not isinstance(value, dict):
+            return None
+        value = value.get(name)
+    return value if isinstance(value, str) and "{" not in value and not value.startswith("#") else None
 
 
 def as_text(value: Any) -> Any:

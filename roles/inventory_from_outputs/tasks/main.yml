@@ -25,10 +25,12 @@
   ansible.builtin.set_fact:
     inventory_from_outputs_found:
       mapping: "{{ mapping_variables }}"
-      sensitive: "{{ output.sensitive }}"
-      hosts: "{{ output.value | dict2items | map(attribute='value') | list if output.value is mapping else output.value }}"
+      sensitive: "{{ terraform_output.outputs[mapping_variables.host_list].sensitive }}"
+      hosts: >-
+        {{ inventory_from_outputs_value | dict2items | map(attribute='value') | list
+           if inventory_from_outputs_value is mapping else inventory_from_outputs_value }}
   vars:
-    output: "{{ terraform_output.outputs[mapping_variables.host_list] }}"
+    inventory_from_outputs_value: "{{ terraform_output.outputs[mapping_variables.host_list].value }}"
   no_log: true
 
 - name: Require the mapped attributes of every host
@@ -42,19 +44,18 @@
     != inventory_from_outputs_found.hosts | length
 
 # add_host runs once for a whole play, whose hosts may each have read another project.
+# An item is a pair: what one of them found, and one host from that.
 - name: Add the hosts
   ansible.builtin.add_host:
-    name: "{{ host[mapping.name] }}"
-    groups: "{{ host[mapping.group] | default(omit, true) if 'group' in mapping else omit }}"
-    ansible_host: "{{ host[mapping.ip] | default(omit, true) if 'ip' in mapping else omit }}"
-    ansible_user: "{{ host[mapping.user] | default(omit, true) if 'user' in mapping else omit }}"
+    name: "{{ item.1[item.0.mapping.name] }}"
+    groups: "{{ item.1[item.0.mapping.get('group', '')] | default(omit, true) }}"
+    ansible_host: "{{ item.1[item.0.mapping.get('ip', '')] | default(omit, true) }}"
+    ansible_user: "{{ item.1[item.0.mapping.get('user', '')] | default(omit, true) }}"
+  loop: "{{ query('ansible.builtin.subelements', inventory_from_outputs_all, 'hosts') }}"
+  loop_control:
+    label: "{{ item.1[item.0.mapping.name] }}"
   vars:
-    found: >-
+    inventory_from_outputs_all: >-
       {{ ansible_play_batch | map('extract', hostvars) | selectattr('inventory_from_outputs_found', 'defined')
          | map(attribute='inventory_from_outputs_found') | unique | list }}
-    mapping: "{{ item.0.mapping }}"
-    host: "{{ item.1 }}"
-  loop: "{{ query('ansible.builtin.subelements', found, 'hosts') }}"
-  loop_control:
-    label: "{{ host[mapping.name] }}"
   no_log: "{{ item.0.sensitive | default(false) }}"
