@@ -20,7 +20,17 @@ class Keyring:
         self.home = home
 
     def run(self, *arguments):
-        command = [GPG, "--homedir", self.home, "--batch", "--passphrase", "", "--pinentry-mode", "loopback", *arguments]
+        command = [
+            GPG,
+            "--homedir",
+            self.home,
+            "--batch",
+            "--passphrase",
+            "",
+            "--pinentry-mode",
+            "loopback",
+            *arguments,
+        ]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def new_key(self, name, *options, expires="never"):
@@ -60,7 +70,9 @@ class Site(ThreadingHTTPServer):
         digest = hashlib.sha256(archive.read_bytes()).hexdigest()
         checksums.write_text(f"{'0' * 64}  {name}_{version}_darwin_arm64.zip\n{digest}  {listed or archive.name}\n")
         signature = f"{checksums}.{suffix or ('gpgsig' if name == 'tofu' else 'sig')}"
-        self.keyring.run(*options, "--local-user", signer or self.keyring.vendor, "--output", signature, "--detach-sign", checksums)
+        self.keyring.run(
+            *options, "--local-user", signer or self.keyring.vendor, "--output", signature, "--detach-sign", checksums
+        )
         (self.directory / "key.asc").write_text(self.keyring.run("--armor", "--export"))
         return archive, checksums, Path(signature)
 
@@ -111,7 +123,9 @@ def test_the_guide_installs_side_by_side_once_and_mends_a_damaged_binary(ansible
 
     first = ansible.play(terraforms, paths, tofu, play=play)
     assert first.returncode == 0, first.output
-    assert ok(first.results[1])["msg"] == [f"{tools}/terraform/{version}/terraform" for version in ("0.11.14", "0.12.31", "1.15.5")]
+    assert ok(first.results[1])["msg"] == [
+        f"{tools}/terraform/{version}/terraform" for version in ("0.11.14", "0.12.31", "1.15.5")
+    ]
     assert (tools / "terraform/0.11.14/terraform").read_text() == "terraform 0.11.14"
     assert (tools / "opentofu/1.11.5/tofu").read_text() == "tofu 1.11.5"
     assert "Terraform v1.15.5" in ansible.run(tools / "terraform/terraform", "version").stdout
@@ -158,7 +172,12 @@ def test_a_bad_download_is_refused_with_nothing_installed(ansible, site, keyring
     output = ansible.run(*command).stdout
 
     for version, words in cases.items():
-        failures = [line for line in output.split("\nTASK") for line in line.split("\nfa")[1:] if f": [case-{version}]" in line[:40]]
+        failures = [
+            line
+            for line in output.split("\nTASK")
+            for line in line.split("\nfa")[1:]
+            if f": [case-{version}]" in line[:40]
+        ]
         assert words in "".join(failures), (version, output)
     assert not (tmp_path / "my tools").exists()
     assert list(Path(environment["TMPDIR"]).glob("ansible.*")) == []

@@ -22,6 +22,11 @@ def plugin_directory(environment, version):
     return mirror
 
 
+def http_settings(server):
+    """0.11 knows no retries."""
+    return {name: value for name, value in server.new_backend().items() if name != "retry_max"}
+
+
 def applied(directory, environment, version, *, backend=None, workspaces=None, arguments=()):
     """`workspaces` gives the arguments of each one's apply."""
     settings = [f"-backend-config={name}={value}" for name, value in (backend or {}).items()]

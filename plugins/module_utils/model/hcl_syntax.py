@@ -16,11 +16,10 @@ from ..errors import InputError
 
 MAX_NESTING = 100
 
-# After a dot, `#` is Terraform 0.11's length of a list and starts no comment.
 _TOKEN = re.compile(
     r"""(?P<space>[ \t\r]+)
       | (?P<newline>\n)
-      | (?P<comment>(?:(?<!\.)\#|//)[^\n]*|/\*)
+      | (?P<comment>(?:\#|//)[^\n]*|/\*)
       | (?P<heredoc><<-?(?P<marker>[\w-]+)\r?\n)
       | (?P<string>")
       | (?P<word>\w[\w-]*)

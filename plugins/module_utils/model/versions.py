@@ -71,4 +71,5 @@ def _satisfies(version: Version, sign: str, bound: Version) -> bool:
     if sign != "~>":
         return _COMPARISONS[sign](version, bound)
     fixed = bound.precision - 1
-    return version >= bound and version.numbers[:fixed] == bound.numbers[:fixed]
+    is_alike = version.numbers[:fixed] == bound.numbers[:fixed] and (bound.is_release or not version.is_release)
+    return is_alike and version >= bound

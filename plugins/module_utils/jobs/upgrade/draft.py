@@ -68,8 +68,7 @@ class Draft:
                 directory, {item.name: item.text for item in configuration.sources}
             )
             for name, source in _calls(module):
-                # 0.11 needs no leading dot. Any other source is downloaded, and so not the project's to rewrite.
-                if source and not source.startswith("/") and ":" not in source and (directory / source).is_dir():
+                if source and _may_be_local(source) and (directory / source).is_dir():
                     module.calls[name] = self._load((directory / source).resolve())
         return self._modules[directory]
 
@@ -87,6 +86,11 @@ def unified_diff(changes: Mapping[Path, FileChange], hidden: Iterable[Path]) -> 
         found = list(difflib.unified_diff(before, after, f"before: {path}", f"after: {path}", lineterm=""))
         lines += [*found[:2], "(a variables file: its content is not shown)"] if path in secret else found
     return "".join(f"{line}\n" for line in lines)
+
+
+def _may_be_local(source: str) -> bool:
+    """0.11 needs no leading dot, unless the path could be a registry's address."""
+    return source.startswith(("./", "../")) or not (source.startswith("/") or ":" in source or source.count("/") == 2)
 
 
 def _calls(module: Module) -> Iterator[tuple[str, str | None]]:

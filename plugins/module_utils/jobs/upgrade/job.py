@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ...cli.failures import CommandError
@@ -21,7 +22,7 @@ from ...project.options import ProjectOptions, pick
 from ...system.locks import locked
 from ...system.session import Session
 from . import follow_up
-from .draft import Draft, unified_diff
+from .draft import Draft, FileChange, unified_diff
 from .journal import Journal
 from .request import Request
 from .states import States, is_blank
@@ -117,7 +118,7 @@ class _Upgrade:
         return self._result(journal, [])
 
     def _upgrade(self, reading: Reading, arrived: Mapping[str, State]) -> dict[str, Any]:
-        start = common_standing(reading, self._access, self._draft, self._runners)
+        start = common_standing(reading, self._access, self._draft, self._target, self._runners)
         route = choose_route(start, self._target, self._runners)
         walk = Walk(self._session, self._options, self._request, self._draft, route)
         if not (arrived or walk.wanted_providers) and is_at_target(
@@ -139,7 +140,7 @@ class _Upgrade:
                 is_resumed=Journal.read(self._options) is not None,
             )
         except PlumblineError as error:
-            error.details.update(walk.report.as_result())
+            error.details.update(walk.report.as_result(), **self._diff(self._draft.changes()))
             raise
         return self._conclude(walk, reading, arrived)
 
@@ -193,8 +194,15 @@ class _Upgrade:
         return None
 
     def _result(self, journal: Journal, backups: list[str]) -> dict[str, Any]:
-        result = {"changed": True, **journal.report, "binary_path": self._target.binary}
-        result.update(files=[str(path) for path in journal.files], backup_files=backups)
-        if self._session.settings.diff:
-            result["diff"] = {"prepared": unified_diff(journal.files, self._draft.variables_files)}
-        return result
+        written = {"files": [str(path) for path in journal.files], "backup_files": backups}
+        return {
+            "changed": True,
+            **journal.report,
+            **written,
+            "binary_path": self._target.binary,
+            **self._diff(journal.files),
+        }
+
+    def _diff(self, files: Mapping[Path, FileChange]) -> dict[str, Any]:
+        wanted = self._session.settings.diff
+        return {"diff": {"prepared": unified_diff(files, self._draft.variables_files)}} if wanted else {}

@@ -25,7 +25,9 @@ from .packages import PLATFORM, Package, find_packages
 class Providers:
     def __init__(self, options: ProjectOptions, draft: Draft, sources: Mapping[str, str]) -> None:
         self._draft = draft
-        self._sources = sources
+        # 0.13 notes the full address of each provider, also of those that only downloaded modules use.
+        noted = _read_json(options.data_directory / "plugins" / "selections.json") or {}
+        self._sources = {**{os.path.basename(address): _short(address) for address in noted}, **sources}
         paths = [options.path(path) for path in options.plugin_paths]
         for path in paths:
             if not path.is_dir():
@@ -52,23 +54,16 @@ class Providers:
         return {name: required.get(name, Requirement()).source or self._guess_source(name) for name in names}
 
     def arguments(self, runner: TerraformRunner, directory: Path, data_directory: Path) -> list[str]:
-        """Lay out what `init` may choose from in the empty `directory`."""
+        """Lay out what `init` may choose from in `directory`, which is made only where `init` is to look there."""
         era = generation(runner.version)
-        if era >= V13:
-            has_own = era == V13 and any(package.address for package in self._packages)
-            if not (self._is_offline or has_own):
-                return []
+        is_used = self._is_offline or (era == V13 and any(package.address for package in self._packages))
+        if is_used:
+            directory.mkdir(exist_ok=True)
+        if era < V13:
+            self._lay_out_flat(era, directory if is_used else data_directory / "plugins" / PLATFORM)
+        elif is_used:
             self._lay_out_mirror(runner, directory)
-            return [f"-plugin-dir={directory}"]
-        if not self._is_offline:
-            directory = data_directory / "plugins" / PLATFORM
-            directory.mkdir(parents=True, exist_ok=True)
-        required = self.required()
-        for name in {package.name for package in self._packages}:
-            package = self._choose(name, required.get(name, Requirement()), era)
-            if package and not any(directory.glob(f"terraform-provider-{name}_*")):
-                package.put_flat(directory)
-        return [f"-plugin-dir={directory}"] if self._is_offline else []
+        return [f"-plugin-dir={directory}"] if is_used else []
 
     def learn(self, runner: TerraformRunner, directory: Path, data_directory: Path) -> None:
         """Note what `init` chose, given what `arguments` laid out in `directory`."""
@@ -105,7 +100,7 @@ class Providers:
 
     def _guess_source(self, name: str) -> str:
         addresses = {package.address for package in self._packages if package.name == name and package.address}
-        short = {item.partition("/")[2] if item.startswith(DEFAULT_REGISTRIES) else item for item in addresses}
+        short = set(map(_short, addresses))
         return self._sources.get(name) or (short.pop() if len(short) == 1 else f"hashicorp/{name}")
 
     def _choose(self, name: str, required: Requirement, era: int) -> Package | None:
@@ -118,6 +113,14 @@ class Providers:
         if len({item.version for item in found}) > 1 and name in self._checksums:
             found = [item for item in found if item.checksum() == self._checksums[name]] or found
         return found[-1] if found else None
+
+    def _lay_out_flat(self, era: int, directory: Path) -> None:
+        directory.mkdir(parents=True, exist_ok=True)
+        required = self.required()
+        for name in {package.name for package in self._packages}:
+            package = self._choose(name, required.get(name, Requirement()), era)
+            if package and not any(directory.glob(f"terraform-provider-{name}_*")):
+                package.put_flat(directory)
 
     def _lay_out_mirror(self, runner: TerraformRunner, directory: Path) -> None:
         registry, sources = registry_of(runner), self.sources()
@@ -134,6 +137,10 @@ class Providers:
 
 def registry_of(runner: TerraformRunner) -> str:
     return DEFAULT_REGISTRIES[runner.is_opentofu]
+
+
+def _short(address: str) -> str:
+    return address.partition("/")[2] if address.startswith(DEFAULT_REGISTRIES) else address
 
 
 def allows(constraint: str, version: Version) -> bool:

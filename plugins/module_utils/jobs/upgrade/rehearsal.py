@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +13,8 @@ from ...model.plan import Plan
 from ...model.plan_document import read_plan_document
 from ...model.state import State
 from ...model.upgrade.differences import Difference, from_old_plan, from_plan
-from ...model.upgrade.route import MODERN, V11, generation
+from ...model.upgrade.route import MODERN, V11, V12, generation
+from ...model.upgrade.state_formats import with_counts_marked, with_outputs_kept, with_sensitive_marks
 from ...project.configuration import Configuration
 from ...project.options import ProjectOptions
 from ...project.provider_cache import provider_cache
@@ -48,7 +50,7 @@ class Rehearsal:
         stage.put_states(states)
         workspace = next(iter(states), "default")
         arguments = self._providers.arguments(runner, offered, stage.data_directory)
-        arguments += self._variables(workspace) if runner.evaluates_variables_early else []
+        arguments += self._variables(runner, workspace) if runner.evaluates_variables_early else []
         with provider_cache(runner, self._options):
             self._run(runner, workspace, "init", "-input=false", "-no-color", *arguments)
         self._providers.learn(runner, offered, stage.data_directory)
@@ -69,31 +71,53 @@ class Rehearsal:
 
     def plan(self, runner: TerraformRunner, workspace: str, state: State) -> tuple[list[Difference], State]:
         """What differs, and the state as this binary writes it after a refresh."""
-        era, saved = generation(runner.version), SavedPlan(self._session.new_directory("plan") / "plan")
-        self._stage.write_for_planning(era)
-        self._stage.put_states({workspace: state})
-        arguments = ["-input=false", "-no-color", "-detailed-exitcode", "-lock=false", *self._variables(workspace)]
-        has_changes, text = self._run(
-            runner, workspace, "plan", *arguments, *([f"-out={saved.path}"] if era > V11 else [])
-        )
+        era = generation(runner.version)
         if era == V11:
-            differences = from_old_plan(text.decode(errors="replace")) if has_changes else []
-            if has_changes and not differences and b"Plan: 0 to add, 0 to change, 0 to destroy" not in text:
-                raise RefusedError(f"The plan of {runner} in workspace {workspace} is not empty. Apply it first.")
-            return differences, state
+            return self._plan_as_text(runner, workspace, state), state
+        plan, refreshed = self._plan_and_refresh(runner, workspace, state)
+        mended = with_counts_marked(refreshed) if era == V12 else with_sensitive_marks(refreshed, plan)
+        if mended != refreshed:
+            plan, refreshed = self._plan_and_refresh(runner, workspace, mended)
+        if era < MODERN:
+            declared = {"".join(block.labels) for block in self._draft.root.blocks("output")}
+            refreshed = with_outputs_kept(refreshed, state, declared)
+        # Before 0.14 a plan lists every output as new.
+        return from_plan(plan, with_outputs=era == MODERN), refreshed
+
+    def _plan_as_text(self, runner: TerraformRunner, workspace: str, state: State) -> list[Difference]:
+        has_changes, text = self._plan(runner, workspace, state)
+        differences = from_old_plan(text.decode(errors="replace")) if has_changes else []
+        # A plan that only reads a data source counts as a change too.
+        if has_changes and not differences and b"0 to add, 0 to change, 0 to destroy" not in text:
+            raise RefusedError("the plan is not empty. Run `terraform plan` to see why.")
+        return differences
+
+    def _plan_and_refresh(self, runner: TerraformRunner, workspace: str, state: State) -> tuple[Plan, State]:
+        saved = SavedPlan(self._session.new_directory("plan") / "plan")
+        has_changes, _text = self._plan(runner, workspace, state, f"-out={saved.path}")
         refreshed = saved.state(refreshed=True).with_fields(lineage=state.lineage, serial=state.serial)
         self._session.redactor.add(list(refreshed.sensitive_values()))
         if not has_changes:
-            return [], refreshed
-        document = read_plan_document(
-            json_part(self._run(runner, workspace, "show", "-json", str(saved.path))[1]).decode()
-        )
-        # Before 0.14 a plan lists every output as new.
-        return from_plan(Plan.from_json(document), with_outputs=era == MODERN), refreshed
+            return Plan(), refreshed
+        _has_changes, shown = self._run(runner, workspace, "show", "-json", str(saved.path))
+        return Plan.from_json(read_plan_document(json_part(shown).decode())), refreshed
 
-    def _variables(self, workspace: str) -> list[str]:
+    def _plan(self, runner: TerraformRunner, workspace: str, state: State, *arguments: str) -> tuple[bool, bytes]:
+        self._stage.write_for_planning(generation(runner.version))
+        self._stage.put_states({workspace: state})
+        options = ["-input=false", "-no-color", "-detailed-exitcode", *self._variables(runner, workspace)]
+        return self._run(runner, workspace, "plan", *options, *arguments)
+
+    def _variables(self, runner: TerraformRunner, workspace: str) -> list[str]:
         options, stage = self.inputs.get(workspace, self._options), self._stage
         files = [str(stage.path_of(located(options.path(name)))) for name in options.variables_files]
+        if generation(runner.version) == V11:
+            # From a file it would read true as "1", where its -var and all later versions give "true".
+            variables = {
+                name: json.dumps(value) if isinstance(value, bool) else value
+                for name, value in options.variables.items()
+            }
+            options = replace(options, variables=variables)
         options = replace(options, project_path=str(stage.directory), variables_files=files)
         return Variables(self._session, options, Configuration(stage.directory, lambda: True)).arguments
 

@@ -12,7 +12,7 @@ from ...model.backend import Backend
 from ...model.hcl_syntax import Source
 from ...model.hcl_values import quote
 from ...model.state import State
-from ...model.upgrade.modules import Edit, edited, removal
+from ...model.upgrade.modules import Edit, edited, enclosing, removal
 from ...model.upgrade.requirements import required_versions
 from ...model.upgrade.route import V11
 from ...model.upgrade.syntax import stored_paths
@@ -87,7 +87,7 @@ class Stage:
         else:
             spans = stored_paths(source, ("cwd",), bare=True, call="abspath")
         for start, end in spans:
-            yield from (Edit(start, start, "replace("), Edit(end, end, f', {quote(str(self._prefix))}, "")'))
+            yield from enclosing(start, end, "replace(", f', {quote(str(self._prefix))}, "")')
 
     def _write(self, texts: Mapping[Path, str]) -> None:
         # This replaces a link, and so never writes through one.

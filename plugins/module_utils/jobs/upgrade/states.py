@@ -12,6 +12,7 @@ from ...errors import InputError, RefusedError
 from ...model.backend import Backend
 from ...model.state import State
 from ...model.upgrade.modules import Module
+from ...model.upgrade.syntax import modernise_backend_config
 from ...project.backend_choice import BackendChooser
 from ...project.backend_memory import BackendMemory
 from ...project.backend_settings import backend_settings
@@ -54,27 +55,31 @@ class States:
         directory = self._session.new_directory("backend")
         for name, text in files.items():
             (directory / name).write_bytes(text.encode())
-        options = _Aside(
-            **{**asdict(self.options), "required_version": None}, aside=self._session.new_directory("data")
-        )
-        if not runner.version.at_least(0, 12):
-            # Its `state push` has no options for locking.
-            options = replace(options, lock=True, lock_timeout=0)
-        named = Workspace(
-            self._session, replace(options, backend_config={**options.backend_config, **settings}), runner=runner
-        )
-        named.configuration = Configuration(directory, lambda: runner.is_opentofu)
+        configuration = Configuration(directory, lambda: runner.is_opentofu)
+        named = Workspace(self._session, self._options_for(runner, configuration, settings), runner=runner)
+        named.configuration = configuration
         self._refuse_unsound(named)
         workspaces = {name: named.sibling(name) for name in named.workspaces.names()}
         for workspace in workspaces.values():
             workspace.configuration = named.configuration
         own = workspaces.get(named.name)
-        if options.state_file and own and own.state_path != named.state_path and own.store.read().has_resources:
+        if self.options.state_file and own and own.state_path != named.state_path and own.store.read().has_resources:
             raise RefusedError(
                 f"{own.state_path} and state_file are two states of one configuration, and only one would be upgraded. "
                 "Make one of them a workspace, or give each its own copy of the project."
             )
         return {**workspaces, named.name: named}
+
+    def _options_for(
+        self, runner: TerraformRunner, configuration: Configuration, settings: Mapping[str, Any]
+    ) -> _Aside:
+        block = configuration.backend
+        given = modernise_backend_config(block.type if block else "", self.options.backend_config, runner.version)
+        changes: dict[str, Any] = {"required_version": None, "backend_config": {**given, **settings}}
+        if not runner.version.at_least(0, 12):
+            # Its `state push` has no options for locking.
+            changes.update(lock=True, lock_timeout=0)
+        return _Aside(**{**asdict(self.options), **changes}, aside=self._session.new_directory("data"))
 
     def _inherited_backend(self, chooser: BackendChooser) -> Backend | None:
         """The backend that the project was initialised for, where the task names none."""

@@ -14,6 +14,7 @@ from ...model.upgrade.modules import Module
 from ...model.upgrade.requirements import admit_version
 from ...model.upgrade.route import MODERN, OPENTOFU, V11, V13, Standing, generation
 from ...model.upgrade.syntax import modernise
+from ...model.versions import Version
 from ...project.backend_memory import Record
 from ...project.options import ProjectOptions
 from ...project.workspace import Workspace
@@ -76,7 +77,9 @@ def read_with_target(access: States, draft: Draft, request: Request, target: Ter
     return Reading.take(access, target, root, request.target_backend_config)
 
 
-def common_standing(reading: Reading, access: States, draft: Draft, runners: Sequence[TerraformRunner]) -> Standing:
+def common_standing(
+    reading: Reading, access: States, draft: Draft, target: TerraformRunner, runners: Sequence[TerraformRunner]
+) -> Standing:
     standings = reading.standings or {
         name: Standing.of(state) for name, state in reading.states.items() if not reading.is_remote
     }
@@ -97,6 +100,10 @@ def common_standing(reading: Reading, access: States, draft: Draft, runners: Seq
     products = {item.product for item in runners if item.version == standing.version}
     if products == {OPENTOFU}:
         return replace(standing, product=OPENTOFU)
+    record = Record.read(access.options.data_directory)
+    last_used = Version.parse(record.document.get("terraform_version") or "0") if record else None
+    if standing == Standing(MODERN, target.product) and last_used and last_used > target.version:
+        return replace(standing, version=last_used)
     was_on_13 = not draft.lock and (access.options.data_directory / "plugins" / "selections.json").exists()
     on_13 = was_on_13 or generation(reading.runner.version) == V13
     return Standing(V13) if standing == Standing(MODERN) and on_13 else standing

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from ...cli.runner import TerraformRunner
 from ...errors import PlumblineError, RefusedError
@@ -12,14 +13,21 @@ from ...model.hcl_syntax import Source
 from ...model.lock_file import full_address
 from ...model.state import State
 from ...model.upgrade.differences import Allowance
+from ...model.upgrade.lists import keep_lists_flat
 from ...model.upgrade.modules import edited
 from ...model.upgrade.names import Names
 from ...model.upgrade.renaming import rename_configuration, rename_state, rename_variable_file
 from ...model.upgrade.report import Report, Step, describe
 from ...model.upgrade.requirements import admit_version
 from ...model.upgrade.route import MODERN, V11, V12, V13, Route, generation
-from ...model.upgrade.state_formats import with_counts_marked, with_provider_addresses
-from ...model.upgrade.syntax import assign_blocks, keep_paths_absolute, modernise, retire_provider_settings
+from ...model.upgrade.state_formats import with_provider_addresses
+from ...model.upgrade.syntax import (
+    assign_blocks,
+    keep_paths_absolute,
+    mark_local_sources,
+    modernise,
+    retire_provider_settings,
+)
 from ...project.options import ProjectOptions
 from ...system.session import Session
 from .declaring import declare_providers, raise_constraints, unmet_constraints
@@ -40,6 +48,9 @@ class Walk:
         self._names = Names.choose(draft.root, request.renames, may_rename=route.start.generation == V11)
         self.report = Report(renamed=self._names.addresses())
         self._allowance = Allowance(request.allow, self.report.renamed)
+        if route.start.generation < MODERN:
+            # Only a later binary that was tried on the project can have left one, and it says nothing of what is in use.
+            draft.lock = ""
         self.providers = Providers(options, draft, request.provider_sources)
         self.wanted_providers = unmet_constraints(draft, self.providers, request.providers)
         self._rehearsal = Rehearsal(session, options, draft, self.providers)
@@ -63,7 +74,7 @@ class Walk:
                 self._convert(route.converter)
                 if route.converter == route.target:
                     self._prepare_for_target()
-                self._verify(step, route.converter, is_converted=True)
+                self._verify(step, route.converter)
         if route.converter != route.target:
             with self._step(f"Move to {route.target.product}", route.target) as step:
                 self._prepare_for_target()
@@ -96,10 +107,13 @@ class Walk:
         self.states = {name: self.renamed(state) for name, state in self.states.items()}
         for module in draft.modules:
             module.edit(lambda source: admit_version(source, runner.version))
+            module.edit(partial(mark_local_sources, module))
         self._rehearsal.convert(runner, self.states)
-        if any(str(draft.root.directory).encode() in state.raw for state in self.states.values()):
-            for module in draft.modules:
-                module.edit(lambda source: keep_paths_absolute(source, is_root=module is draft.root))  # noqa: B023
+        stores_paths = any(str(draft.root.directory) in state.raw.decode() for state in self.states.values())
+        for module in draft.modules:
+            keep_lists_flat(module)
+            if stores_paths:
+                module.edit(partial(keep_paths_absolute, is_root=module is draft.root))
 
     def _prepare_for_target(self) -> None:
         target, is_legacy = self._route.target, self._route.start.generation <= V12
@@ -123,17 +137,15 @@ class Walk:
             module.edit(lambda source: retire_provider_settings(source, self.providers.in_use))
         self._plan_all(step, target)
 
-    def _verify(self, step: Step, runner: TerraformRunner, *, is_converted: bool = False) -> None:
+    def _verify(self, step: Step, runner: TerraformRunner) -> None:
         self._rehearsal.install(runner, self.states)
-        self._plan_all(step, runner, is_converted=is_converted)
+        self._plan_all(step, runner)
 
-    def _plan_all(self, step: Step, runner: TerraformRunner, *, is_converted: bool = False) -> None:
+    def _plan_all(self, step: Step, runner: TerraformRunner) -> None:
         step.providers = {name: str(version) for name, version in self.providers.in_use.items()}
         for name, state in self.states.items():
             try:
                 differences, refreshed = self._rehearsal.plan(runner, name, state)
-                if is_converted and (counted := with_counts_marked(refreshed)) != refreshed:
-                    differences, refreshed = self._rehearsal.plan(runner, name, counted)
             except PlumblineError as error:
                 error.message = f"In workspace {name}, {error.message}" if name != "default" else error.message
                 raise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ...model.state import State
 from ...model.versions import Version
 from ...project.options import ProjectOptions
 from ...project.workspace import Workspace
+from ...stores.base import StateStore
 from ...system.files import write_atomically
 from ...system.session import Session
 from .draft import Draft, FileChange
@@ -58,21 +59,28 @@ def write_states(
     """Returns the backups, which are in the format that the old version reads."""
     is_resumed, backups = Journal.read(options) is not None, []
     journal.write(options)
-    for name, state in new.items():
-        old, seen = walked.states[name], through.states[name]
+    # The default comes last: on a second run the old binary's `init` has to read it.
+    for name, state in sorted(new.items(), key=lambda item: item[0] == "default"):
+        old, seen, store = walked.states[name], through.states[name], through.workspaces[name].store
         # 0.11 raises the serial of what it prints wherever it would lay the state out differently.
         expected = old if old.serial == seen.serial else old.with_fields(serial=seen.serial)
         try:
-            backups.append(str(through.workspaces[name].store.write(state, expected)))
+            backups.append(str(store.write(state, expected)))
         except PlumblineError as error:
-            # A write that failed may have arrived all the same, unless it was refused.
-            if isinstance(error, RefusedError) and not (backups or is_resumed):
+            if not (backups or is_resumed) and (isinstance(error, RefusedError) or _still_holds(store, seen)):
                 Journal.discard(options)
             else:
                 error.message += f"\n{RESUME_HINT}"
             error.details.update(changed=bool(backups), backup_files=backups)
             raise
     return backups
+
+
+def _still_holds(store: StateStore, state: State) -> bool:
+    """A write that failed may have arrived all the same."""
+    with suppress(PlumblineError):
+        return store.read().serial == state.serial
+    return False
 
 
 @contextmanager
@@ -109,17 +117,13 @@ def _initialise(session: Session, options: ProjectOptions, request: Request, jou
     providers.in_use = {name: Version.parse(text) for name, text in journal.report["steps"][-1]["providers"].items()}
     # Terraform links to the packages that it installs from a directory, so this one has to stay.
     offered = options.private_directory() / f"providers-{os.urandom(4).hex()}"
-    offered.mkdir()
-    has_paths = providers.arguments(runner, offered, options.data_directory)
+    paths = [str(offered)] if providers.arguments(runner, offered, options.data_directory) else []
     (options.data_directory / "plugin_path").unlink(missing_ok=True)
-    options = replace(
-        options,
-        plugin_paths=[str(offered)] if has_paths else [],
-        variables={},
-        variables_files=[],
-        workspace="default",
-        state_file=None,
-    )
+    # A variable that got a new name is no longer declared under the one that the task uses.
+    variables = {
+        name: value for name, value in options.variables.items() if f"var.{name}" not in journal.report["renamed"]
+    }
+    options = replace(options, plugin_paths=paths, variables=variables, workspace="default", state_file=None)
     workspace = Workspace(session, options, runner=runner)
     workspace.choice = final.workspaces["default"].choice
     workspace.chooser.settle(workspace.choice)

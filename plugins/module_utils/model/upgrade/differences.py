@@ -42,11 +42,12 @@ def from_old_plan(text: str) -> list[Difference]:
             resources and (match := _OLD_ATTRIBUTE.fullmatch(line)) and match[2] and (match[2] != match[3] or match[4])
         ):
             resources[-1][2].append(match[1])
-    return [
-        Difference(address, action, tuple(name for name in names if not name.endswith((".%", ".#"))) or tuple(names))
-        for address, action, names in resources
-        if action != "read"
-    ]
+    return [Difference(address, action, _causes(names)) for address, action, names in resources if action != "read"]
+
+
+def _causes(names: list[str]) -> tuple[str, ...]:
+    """The size of a collection follows from its elements, and a new ID from the replacement."""
+    return tuple(name for name in names if name != "id" and not name.endswith((".%", ".#"))) or tuple(names)
 
 
 class Allowance:

@@ -62,6 +62,10 @@ def replacing(token: Token, text: str) -> Edit:
     return Edit(token.start, token.end, text)
 
 
+def enclosing(start: int, end: int, before: str, after: str) -> tuple[Edit, Edit]:
+    return Edit(start, start, before), Edit(end, end, after)
+
+
 def new_value(attribute: Attribute, text: str) -> Edit:
     tokens = attribute.tokens()
     return Edit(tokens[0].start, tokens[-1].end, text)
@@ -80,6 +84,15 @@ def text_of(attribute: Attribute | None) -> str | None:
     """The literal string that a value starts with. Terraform 0.11 lets a comma follow it."""
     value = constant_from(attribute.tokens()[:1]) if attribute else None
     return value if isinstance(value, str) else None
+
+
+def attributes_in(blocks: Iterable[Block]) -> Iterator[Attribute]:
+    """At any depth."""
+    pending = list(blocks)
+    while pending:
+        body = pending.pop().body
+        pending += body.blocks()
+        yield from (item for item in body.items if isinstance(item, Attribute))
 
 
 def expressions(source: Source, start: int, end: int, *, bare: bool) -> Iterator[list[Token]]:

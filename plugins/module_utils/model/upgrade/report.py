@@ -57,7 +57,7 @@ class Report:
         ]
         tables = [_table(("Step", "Before", "After", "Providers", "Plan"), rows)]
         tables += [_table(("Renamed", "To"), self.renamed.items())] if self.renamed else []
-        tables += [_table(("Left to do",), [(item,) for item in self.todo or ["Nothing."]])]
+        tables += [_table(("Left to do",), [(item,) for item in self.todo])] if self.todo else []
         return "\n".join(tables)
 
 

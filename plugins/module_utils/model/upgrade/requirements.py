@@ -151,8 +151,9 @@ def _value(requirement: Requirement) -> str:
 
 def _appended(block: Block, lines: str, depth: int) -> Iterator[Edit]:
     inside = block.source.text[block.body.start : block.body.end]
-    if "\n" not in inside and inside.strip():
-        yield Edit(block.body.start, block.body.start + len(inside) - len(inside.lstrip()), "\n" + "  " * depth)
+    # A block that began on one line cannot go on like that.
+    if block.body.items and "\n" not in block.source.text[block.body.start : block.body.items[0].start]:
+        yield Edit(block.body.start, block.body.items[0].start, "\n" + "  " * depth)
     end = block.body.start + len(inside.rstrip())
     yield Edit(end, block.body.end, "\n" + _indented(lines, depth) + "  " * (depth - 1))
 

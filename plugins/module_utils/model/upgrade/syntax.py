@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ..hcl_syntax import Block, Body, Source, Token
+from ..hcl_values import quote
 from ..versions import Version
-from .modules import Edit, expressions, new_value, removal, replacing, text_of
+from .modules import Edit, Module, attributes_in, enclosing, expressions, new_value, removal, replacing, text_of
 
 # In 0.12 a quoted collection takes elements of any type.
 _QUOTED_TYPES = {"string": "string", "list": "list(any)", "map": "map(any)"}
@@ -25,9 +27,16 @@ def modernise(source: Source, target: Version) -> Iterator[Edit]:
     for block in source.body().blocks("variable", "resource"):
         yield from _quoted_type(block) if block.type == "variable" else _quoted_wildcard(block)
     if "list(" in source.text or "map(" in source.text:
-        for start, end in _values(source.body()):
-            for tokens in expressions(source, start, end, bare=True):
-                yield from _collection_calls(tokens)
+        for attribute in attributes_in(_with_expressions(source.body())):
+            for tokens in expressions(source, attribute.value_start, attribute.end, bare=True):
+                yield from _collection_calls(source, tokens)
+
+
+def modernise_backend_config(backend_type: str, settings: Mapping[str, Any], version: Version) -> dict[str, Any]:
+    retired = {
+        name: new for name, (since, new) in _S3_BACKEND.items() if backend_type == "s3" and version.at_least(*since)
+    }
+    return {new: value for name, value in settings.items() if (new := retired.get(name, name))}
 
 
 def retire_provider_settings(source: Source, versions: Mapping[str, Version]) -> Iterator[Edit]:
@@ -46,7 +55,7 @@ def assign_blocks(source: Source) -> Iterator[Edit]:
 def keep_paths_absolute(source: Source, *, is_root: bool) -> Iterator[Edit]:
     """0.11 gave absolute paths where 0.12 gives relative ones, which would replace whatever stores one."""
     for start, end in stored_paths(source, ("root", "module") if is_root else ("root",), bare=True):
-        yield from (Edit(start, start, "abspath("), Edit(end, end, ")"))
+        yield from enclosing(start, end, "abspath(", ")")
 
 
 def stored_paths(source: Source, names: tuple[str, ...], *, bare: bool, call: str = "") -> Iterator[tuple[int, int]]:
@@ -89,19 +98,13 @@ def _quoted_wildcard(resource: Block) -> Iterator[Edit]:
             yield new_value(attribute, "all")
 
 
-def _values(body: Body) -> Iterator[tuple[int, int]]:
-    """Where each expression is. A variable's are left out, because in a type `list(string)` is no call."""
-    pending = [block.body for block in body.blocks() if block.type != "variable"]
-    pending += [rule.body for block in body.blocks("variable") for rule in block.body.blocks("validation")]
-    while pending:
-        for item in pending.pop().items:
-            if isinstance(item, Block):
-                pending.append(item.body)
-            else:
-                yield item.value_start, item.end
+def _with_expressions(body: Body) -> list[Block]:
+    """Not variables themselves, because in a type `list(string)` is no call."""
+    rules = [rule for block in body.blocks("variable") for rule in block.body.blocks("validation")]
+    return [*rules, *(block for block in body.blocks() if block.type != "variable")]
 
 
-def _collection_calls(tokens: list[Token]) -> Iterator[Edit]:
+def _collection_calls(source: Source, tokens: list[Token]) -> Iterator[Edit]:
     """`list(a, b)` becomes `tolist([a, b])`, and `map(k, v)` becomes `tomap({(k) = v})`."""
     open_calls: list[tuple[Token | None, list[int]]] = []
     code = [token for token in tokens if token.kind != "newline"]
@@ -115,17 +118,41 @@ def _collection_calls(tokens: list[Token]) -> Iterator[Edit]:
             open_calls[-1][1].append(index)
         elif token.text in _CLOSERS and open_calls:
             name, marks = open_calls.pop()
-            # Arguments that `...` spreads cannot be paired up here.
-            if name and code[index - 1].text != ".":
-                yield Edit(name.start, code[marks[0]].end, "tolist([" if name.text == "list" else "tomap({")
-                yield from _pairs(code, [*marks, index]) if name.text == "map" else ()
-                yield replacing(token, "])" if name.text == "list" else "})")
+            yield from _literal(source, name, code, [*marks, index]) if name else ()
 
 
-def _pairs(code: list[Token], marks: list[int]) -> Iterator[Edit]:
+def _literal(source: Source, name: Token, code: list[Token], marks: list[int]) -> Iterator[Edit]:
     """`marks` are the indexes of the brackets and commas of one call."""
-    for before, comma in zip(marks[::2], marks[1:-1:2]):
-        is_literal = comma - before == 2 and code[before + 1].kind == "string"
-        if not is_literal:
-            yield Edit(code[before + 1].start, code[before + 1].start, "(")
-        yield Edit(code[comma - 1].end, code[comma + 1].start, " = " if is_literal else ") = ")
+    opening, closing = code[marks[0]], code[marks[-1]]
+    if code[marks[-1] - 1].text != ".":
+        yield Edit(name.start, opening.end, "tolist([" if name.text == "list" else "tomap({")
+        yield from _pairs(source, code, marks) if name.text == "map" else ()
+        yield replacing(closing, "])" if name.text == "list" else "})")
+    # Of arguments that `...` spreads, only a list's can be rewritten without knowing them.
+    elif name.text == "list" and len(marks) == 2:
+        yield from (replacing(name, "tolist"), Edit(code[marks[-1] - 3].start, closing.start, ""))
+
+
+def _pairs(source: Source, code: list[Token], marks: list[int]) -> Iterator[Edit]:
+    for before, comma, after in zip(marks[::2], marks[1::2], marks[2::2]):
+        key, value = code[before + 1 : comma], code[comma + 1 : after]
+        if not (key and value):
+            continue
+        if len(key) > 1 or key[0].kind != "string":
+            yield from enclosing(key[0].start, key[-1].end, "(", ")")
+        yield Edit(key[-1].end, value[0].start, " = ")
+        # In an object, a line break would end the value.
+        if "\n" in source.text[value[0].start : value[-1].end]:
+            yield from enclosing(value[0].start, value[-1].end, "(", ")")
+
+
+def mark_local_sources(module: Module, source: Source) -> Iterator[Edit]:
+    """0.11 took `modules/network` for a directory."""
+    for block in source.body().blocks("module"):
+        attribute = block.body.attributes.get("source")
+        if (
+            attribute
+            and "".join(block.labels) in module.calls
+            and not (path := str(text_of(attribute))).startswith(("./", "../"))
+        ):
+            yield replacing(attribute.tokens()[0], quote(f"./{path}"))
