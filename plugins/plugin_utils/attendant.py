@@ -8,6 +8,7 @@ import os
 import queue
 import threading
 import time
+from contextlib import suppress
 from typing import Any, Callable
 
 from ansible.errors import AnsibleError, AnsiblePromptInterrupt
@@ -46,7 +47,7 @@ class Attendant:
         for work in (lambda: self._run(run_module), self._follow):
             threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
         try:
-            while "question" in (message := self._inbox.get()):
+            while "question" in (message := self._next_message()):
                 self._answers.put((answer_name(message["number"]), json.dumps(self._prompt(message["question"]))))
                 self._wake.set()
         except BaseException as interruption:
@@ -64,6 +65,12 @@ class Attendant:
         with self._showing:
             for line in lines[self._shown :] if self._shown else ():
                 self._show(line)
+
+    def _next_message(self) -> dict[str, Any]:
+        # A signal can land on another thread, and Python runs its handler only once this one wakes.
+        while True:
+            with suppress(queue.Empty):
+                return self._inbox.get(timeout=0.1)
 
     def _timed_out(self, timeout: BaseException) -> dict[str, Any]:
         """Ansible's own result for a timeout would not say what was done."""

@@ -192,3 +192,20 @@ def test_a_backends_password_stays_out_of_its_errors_and_records(ansible, projec
     assert ok(run.results[3])["value"] == 1
     assert "CANARY" not in run.output and postgres.password not in run.output
     assert not any(postgres.password.encode() in file.read_bytes() for file in path.rglob("*") if file.is_file())
+
+
+def test_values_that_only_a_child_module_declares_sensitive(ansible, project):
+    path = project(
+        {
+            "main.tf": 'variable "plain" {}\nmodule "outer" {\nsource = "./outer"\npassed = var.plain\n}',
+            "outer/main.tf": 'variable "passed" {}\nmodule "inner" {\nsource = "../inner"\na = var.passed\nb = "CANARY-b"\n}',
+            "inner/main.tf": """
+                variable "a" { sensitive = true }
+                variable "b" { sensitive = true }
+                resource "time_static" "x" { rfc3339 = "${var.a} ${var.b}" }
+            """,
+        }
+    )
+    run = ansible.play(task("terraform", DIFF, project_path=path, variables={"plain": "{{ 'canary-a' | upper }}"}))
+    refused(run.results[0], "RFC3339", "(sensitive value) (sensitive value)")
+    assert "CANARY" not in run.output

@@ -19,6 +19,7 @@ _NEXT_STEPS = {
     "does not match configured version": "Set provider_upgrade: true to move to the version that is now asked for.",
     "Saved plan is stale": "Make a new plan, and have it reviewed again.",
     "Invalid legacy provider address": UPGRADE_HINT,
+    "from version 3 to version 4": UPGRADE_HINT,
     "Invalid quoted type constraints": UPGRADE_HINT,
     "Invalid resource name": f"If this project was written for Terraform 0.11: {UPGRADE_HINT}",
 }

@@ -119,13 +119,16 @@ def text_to_show(proposal: Proposal, no_color: bool | None) -> str:
 
 @contextmanager
 def reporting_failure(workspace: Workspace) -> Iterator[None]:
-    """Providers quote values in their errors, so before one is shown, learn which values the state keeps secret."""
+    """Providers quote values in their errors, so before one is shown, learn what child modules and the state keep secret."""
     try:
         with adding_details(**workspace.as_result()):
             yield
     except PlumblineError as error:
         if error.details.get("diagnostics"):
             with suppress(PlumblineError), workspace.session.finishing():
+                from ..project.module_secrets import learn_module_secrets
+
+                learn_module_secrets(workspace)
                 workspace.workspaces.forget_listing()
                 workspace.session.redactor.add(list(workspace.read_state().sensitive_values()))
         raise

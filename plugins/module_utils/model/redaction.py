@@ -97,7 +97,7 @@ class Redactor:
             return {key: self.value(item) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
             return [self.value(item) for item in value]
-        return MASK if isinstance(value, (int, float)) and str(value) in self._forms else value
+        return MASK if type(value) in (int, float) and str(value) in self._forms else value
 
     def found_in(self, value: Any) -> set[str]:
         texts = (str(leaf) for leaf in leaves(value) if leaf and leaf is not True) if self._forms else ()

@@ -84,7 +84,22 @@ class BackendChooser:
         data_directory = self._session.new_directory("data")
         if record:
             record.write(data_directory)
-        return Place(directory, data_directory, environment=self._variables().environment if with_variables else {})
+        return Place(directory, data_directory, environment=self.environment(record))
+
+    def environment(self, record: Record | None) -> dict[str, str]:
+        """What every command needs in order to reach the state."""
+        block = self._configuration.backend
+        environment = self._variables().environment if self._configuration.backend_uses_variables else {}
+        if block and block.type in ("cloud", "remote"):
+            # HCP Terraform has no default workspace, and a task's own data directory has none selected.
+            only = (
+                (record.backend.config.get("workspaces") or {}).get("name")
+                if record and block.type == "cloud"
+                else None
+            )
+            if (name := only or self._options.workspace_name(follow_selection=True)) != "default":
+                environment["TF_WORKSPACE"] = name
+        return environment
 
     def init_arguments(self, settings: tuple[str, ...]) -> list[str]:
         files = [self._session.new_file("backend.hcl", text) for text in settings]

@@ -31,6 +31,19 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class ModuleCall:
+    name: str
+    # Each argument's value where it is a constant, and the text of its expression.
+    constants: dict[str, Any]
+    expressions: dict[str, str]
+
+    @property
+    def local_source(self) -> str | None:
+        source = str(self.constants.get("source"))
+        return source if source.startswith(("./", "../")) else None
+
+
+@dataclass(frozen=True)
 class BackendBlock:
     type: str
     file: str
@@ -88,6 +101,18 @@ class Configuration:
             else:
                 names.update(name for group in objects(document.get("output")) for name in group)
         return names
+
+    def module_calls(self) -> Iterator[ModuleCall]:
+        for _source, document in self.documents("module"):
+            if isinstance(document, Body):
+                for block in document.blocks("module"):
+                    constants = {name: read_constant(item) for name, item in block.body.attributes.items()}
+                    yield ModuleCall("".join(block.labels), constants, _content(block.body))
+                continue
+            for name, call in (item for group in objects(document.get("module")) for item in group.items()):
+                for settings in objects(call):
+                    texts = {key: str(value).removeprefix("${").removesuffix("}") for key, value in settings.items()}
+                    yield ModuleCall(name, settings, texts)
 
     @cached_property
     def backend(self) -> BackendBlock | None:

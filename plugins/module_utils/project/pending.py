@@ -11,17 +11,15 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import RefusedError
-from ..model.hcl_syntax import Body
-from ..model.hcl_values import read_constant
 from ..system.files import user_cache, write_atomically
 from ..system.session import Session
-from .configuration import Configuration, objects
+from .configuration import Configuration
 from .options import ProjectOptions
 
 _KEPT_SECONDS = 7 * 24 * 3600
@@ -99,15 +97,6 @@ def _module_directories(root: Path) -> set[Path]:
         directory = waiting.pop()
         if directory not in found:
             found.add(directory)
-            sources = _module_sources(directory) if directory.is_dir() else ()
-            waiting += [(directory / item).resolve() for item in sources if str(item).startswith(("./", "../"))]
+            calls = Configuration(directory, lambda: True).module_calls() if directory.is_dir() else ()
+            waiting += [(directory / call.local_source).resolve() for call in calls if call.local_source]
     return found
-
-
-def _module_sources(directory: Path) -> Iterator[Any]:
-    for _source, document in Configuration(directory, lambda: True).documents("module"):
-        if isinstance(document, Body):
-            yield from (read_constant(block.body.attributes.get("source")) for block in document.blocks("module"))
-        else:
-            calls = (call for group in objects(document.get("module")) for call in group.values())
-            yield from (settings.get("source") for call in calls for settings in objects(call))

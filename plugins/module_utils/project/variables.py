@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ class Variables:
         self._refuse_undeclared()
         self._values = {name: _typed(value, self._declared[name]) for name, value in options.variables.items()}
         self._files = [self._read(options.path(name)) for name in options.variables_files]
-        self._register_secrets()
+        self.treat_as_secret(name for name, item in self._declared.items() if item.sensitive or item.ephemeral)
 
     @cached_property
     def arguments(self) -> list[str]:
@@ -78,8 +78,9 @@ class Variables:
                 f"Correct the name or declare it. Declared: {declared}."
             )
 
-    def _register_secrets(self) -> None:
-        secret = [variable for variable in self._declared.values() if variable.sensitive or variable.ephemeral]
+    def treat_as_secret(self, names: Iterable[str]) -> None:
+        """Have the values of these variables masked, whichever source they come from."""
+        secret = [self._declared[name] for name in names if name in self._declared]
         if not secret:
             return
         directory = self._options.directory

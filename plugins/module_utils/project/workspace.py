@@ -27,6 +27,7 @@ from .checkout_marker import checkout_at
 from .configuration import Configuration
 from .installation import Installation, private_data_directory
 from .options import ProjectOptions
+from .upgrade_signs import refuse_unless_upgraded
 from .variables import Variables
 from .workspace_list import LocalWorkspaces, RemoteWorkspaces, WorkspaceList
 
@@ -104,8 +105,7 @@ class Workspace:
         data_directory = private_data_directory(self.runner, self.options)
         if self.choice.record:
             self.choice.record.write(data_directory)
-        early = self.configuration.backend_uses_variables
-        return Place(self.directory, data_directory, self.name, self.variables.environment if early else {})
+        return Place(self.directory, data_directory, self.name, self.chooser.environment(self.choice.record))
 
     @cached_property
     def installation(self) -> Installation:
@@ -209,6 +209,7 @@ class Workspace:
     def require_plannable(self) -> None:
         if not self.runner.version.at_least(*OLDEST_FOR_PLANS):
             raise InputError(f"{self.runner.binary} is {self.runner}, but planning needs 1.3 or later. {UPGRADE_HINT}")
+        refuse_unless_upgraded(self.options)
         self.require_configuration()
         if self.options.state_file and self.state_path and not self.state_path.parent.is_dir():
             raise InputError(f"The directory of state_file {self.state_path} does not exist. Check the path.")
