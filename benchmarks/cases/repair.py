@@ -38,4 +38,5 @@ def run(bench):
 
     moves = [(f"terraform_data.old[{index}]", f"terraform_data.new[{index}]") for index in range(MOVES)]
     ours = task("terraform_state", project_path=path, moves=[{"from": old, "to": new} for old, new in moves])
-    compare(f"{MOVES} moves in that project", ours, "state mv", moves)
+    # The whole loop takes many minutes, since each command starts the provider.
+    compare(f"{MOVES} moves in that project, against a loop that does only 10", ours, "state mv", moves[:10])

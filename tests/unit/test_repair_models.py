@@ -136,6 +136,14 @@ def test_no_edit_loses_an_object_or_acts_twice(before, moves):
     assert places(edit.apply(edited).state) == places(edited)
 
 
+def test_a_removal_covers_every_key_and_nothing_else():
+    before = holding(
+        "module.m[0].t.a", "module.m[1].module.n.t.a", "module.mm.t.a", "t.a[0]", "t.ab", "t.c[0]", "t.c[1]"
+    )
+    edited = StateEdit(removes=["module.m", "t.a", "t.c[1]", "t.absent"]).apply(before)
+    assert list(places(edited.state)) == ["module.mm.t.a", "t.ab", "t.c[0]"]
+
+
 def test_a_deposed_object_moves_with_its_instance():
     before = state_of(resource("t", "a", instance(id="new"), {**instance(id="old"), "deposed": "00ff"}))
     after = StateEdit([("t.a", "t.b")]).apply(before).state

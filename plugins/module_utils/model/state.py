@@ -12,6 +12,7 @@ from ..errors import InputError
 from .addresses import Step
 from .redaction import marked_parts, mask_marked
 from .secret_names import secret_paths
+from .state_marks import mark, without_types
 from .versions import Version
 
 CURRENT_FORMAT = 4
@@ -63,9 +64,9 @@ class Instance:
         marks: Any = False
         for path in self.data.get("sensitive_attributes") or ():
             keys = [step["value"]["value"] if isinstance(step["value"], dict) else step["value"] for step in path]
-            marks = _mark(self.attributes, marks, keys)
+            marks = mark(self.attributes, marks, keys)
         for keys in secret_paths(self.resource.get("type", ""), self.attributes):
-            marks = _mark(self.attributes, marks, keys)
+            marks = mark(self.attributes, marks, keys)
         return marks
 
     def masked_attributes(self) -> Any:
@@ -191,7 +192,7 @@ class State:
     def sensitive_values(self) -> Iterator[Any]:
         yield from (output["value"] for output in self.outputs.values() if output["sensitive"])
         for instance in self.instances():
-            yield from map(_without_types, marked_parts(instance.attributes, instance.sensitive_marks))
+            yield from map(without_types, marked_parts(instance.attributes, instance.sensitive_marks))
 
     def with_fields(self, **fields: Any) -> State:
         document = {**self.document, **fields}
@@ -213,33 +214,3 @@ def provider_source(address: str) -> str:
 
 def output_result(output: Mapping[str, Any]) -> dict[str, Any]:
     return {"value": output.get("value"), "type": output.get("type"), "sensitive": bool(output.get("sensitive"))}
-
-
-def _without_types(value: Any) -> Any:
-    """The words of a type, such as `string`, are no secret, and must not be masked wherever they occur."""
-    if isinstance(value, list):
-        return [_without_types(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == {"value", "type"}:
-        return _without_types(value["value"])
-    return {key: _without_types(item) for key, item in value.items()}
-
-
-def _mark(value: Any, marks: Any, keys: list[Any]) -> Any:
-    """Add one path to `marks`. Where the path cannot be followed, as into a set, all below that point is marked."""
-    if marks is True or not keys:
-        return True
-    key = keys[0]
-    if isinstance(value, dict) and isinstance(key, str) and key in value:
-        marks = marks or {}
-        marks[key] = _mark(value[key], marks.get(key), keys[1:])
-    elif isinstance(value, dict) and value.keys() == {"value", "type"}:
-        # An attribute of no fixed type is stored with its type, which its path does not mention.
-        marks = {"value": _mark(value["value"], marks and marks["value"], keys)}
-    elif isinstance(value, list) and isinstance(key, int) and key < len(value):
-        marks = marks or [False] * len(value)
-        marks[key] = _mark(value[key], marks[key], keys[1:])
-    else:
-        return True
-    return marks

@@ -25,6 +25,8 @@ class StateIndex:
     def __init__(self, state: State) -> None:
         self._state = state
         self._resources: dict[Address, _Resource] = {}
+        # Each resource that was ever here, under every module path that covers it.
+        self._in_module: dict[tuple[Step, ...], dict[Address, None]] = {}
         for instance in state.instances():
             self.add(instance)
 
@@ -32,7 +34,7 @@ class StateIndex:
         record = instance.resource
         modules = Address.parse(record["module"]).modules if record.get("module") else ()
         home = Address(modules, record["mode"], record["type"], Step(record["name"]))
-        resource = self._resources.setdefault(home, _Resource(dict(record), {}))
+        resource = self._resource_at(home, dict(record))
         resource.objects.setdefault(instance.data.get("index_key"), []).append(dict(instance.data))
 
     def current(self, address: Address) -> Instance | None:
@@ -46,7 +48,7 @@ class StateIndex:
     def find(self, address: Address, *, every_key: bool = True) -> list[Address]:
         """The instances at or inside an address. Without `every_key`, a last step with no key means just that."""
         if not address.resource:
-            homes = [home for home in self._resources if address.covers(home)]
+            homes = [home for home in self._in_module.get(address.modules, ()) if home in self._resources]
             depth = len(address.modules)
             homes = [home for home in homes if every_key or home.modules[:depth] == address.modules]
             return [_with_key(home, key) for home in homes for key in self._resources[home].objects]
@@ -70,7 +72,7 @@ class StateIndex:
                 f"{target} has a key that a state of Terraform 0.11 cannot hold. Upgrade the project first."
             )
         record, objects = self._take(source)
-        resource = self._resources.setdefault(_home(target), _Resource(record, {}))
+        resource = self._resource_at(_home(target), record)
         if _key(target) in resource.objects:
             raise RefusedError(f"{source} cannot be moved to {target}, which holds another object.")
         resource.objects[_key(target)] = objects
@@ -98,6 +100,12 @@ class StateIndex:
         return self._state.with_resources(
             [_record(home, resource, names_key_type) for home, resource in self._resources.items()]
         )
+
+    def _resource_at(self, home: Address, record: dict[str, Any]) -> _Resource:
+        for depth, step in enumerate(home.modules):
+            for last in (step, Step(step.name)):
+                self._in_module.setdefault((*home.modules[:depth], last), {})[home] = None
+        return self._resources.setdefault(home, _Resource(record, {}))
 
     def _take(self, address: Address) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         resource = self._resources[_home(address)]
