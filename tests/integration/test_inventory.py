@@ -208,6 +208,7 @@ def test_hosts_from_outputs(ansible, state_file):
     }
     assert found.group("_db") == ["listed_1", "one"]
     inventory(ansible, state_file=path, hosts_from_outputs=["lsted"]).refused("no output named 'lsted'", path)
+    inventory(ansible, state_file=path, hosts_from_outputs=["plain", "plain"]).refused("listed twice")
     inventory(ansible, state_file=path, hosts_from_outputs=["numbers"]).refused("output.numbers[0]")
     path.write_text(path.read_text().replace('"value"', '"sensitive": true, "value"'))
     assert "10.0.0" not in inventory(ansible, state_file=path, hosts_from_outputs=["plain"]).refused("sensitive").said

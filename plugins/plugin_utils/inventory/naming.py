@@ -31,8 +31,10 @@ def host_names(session: Session, machines: list[Machine], hostnames: list[Any], 
         f"{name}_{machine['default_name']}" if name in shared and name != machine["default_name"] else name
         for name, machine in zip(names, machines)
     ]
-    while shared := _shared(names):
-        names = [f"{name}_{machine['mark']}" if name in shared else name for name, machine in zip(names, machines)]
+    shared = _shared(names)
+    names = [f"{name}_{machine['mark']}" if name in shared else name for name, machine in zip(names, machines)]
+    if shared := _shared(names):
+        raise InputError(f"The machine {min(shared)} is listed twice. Check the state and hosts_from_outputs.")
     return names
 
 
