@@ -1,5 +1,6 @@
 # Needs only Python 3 and make. Everything else is fetched into .dev/.
 PYTHON ?= python3
+CORE ?= 2.18
 BOOTSTRAP := .dev/venvs/bootstrap
 TEST := $(CURDIR)/.dev/venvs/test/bin
 TERRAFORM := $(CURDIR)/.dev/programs/terraform-1.15/bin
@@ -7,7 +8,7 @@ TERRAFORM := $(CURDIR)/.dev/programs/terraform-1.15/bin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 export UV_CACHE_DIR := $(CURDIR)/.dev/downloads/uv
 
-.PHONY: demo test test-oldest soak bench lint docs tools lock clean
+.PHONY: demo test test-core soak bench lint docs tools lock clean
 
 demo: $(BOOTSTRAP)/.ready
 	$(BOOTSTRAP)/bin/python tools/toolchain.py demo
@@ -17,8 +18,12 @@ test: lint
 	$(TEST)/pytest -n 2 --dist worksteal
 	.dev/venvs/oldest/bin/pytest -n 2 --dist worksteal -m controller
 
-test-oldest: tools
-	.dev/venvs/oldest/bin/pytest -n 2 --dist worksteal
+# The suite on another ansible-core, as in: make test-core CORE=2.20 TESTS="-m controller"
+test-core: tools
+	$(BOOTSTRAP)/bin/uv venv --quiet --allow-existing --python .dev/programs/python-3.13/bin/python .dev/venvs/core-$(CORE)
+	$(BOOTSTRAP)/bin/uv pip install --quiet --compile-bytecode --python .dev/venvs/core-$(CORE) \
+		--requirement tools/requirements/suite.in "ansible-core==$(CORE).*"
+	.dev/venvs/core-$(CORE)/bin/pytest -n 2 --dist worksteal $(TESTS)
 
 soak: tools
 	PYTHONPATH=tests $(TEST)/python tools/soak.py

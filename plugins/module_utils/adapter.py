@@ -57,7 +57,11 @@ def run_job(job: Job, argument_spec: Mapping[str, Any], **rules: Any) -> NoRetur
     for warning in session.warnings:
         module.warn(session.redactor.text(warning))
     if "channel" in given:
-        result[PRIVATE_KEY] = {"secrets": secrets, "lines": channel.lines if channel else []}
+        result[PRIVATE_KEY] = {
+            "secrets": secrets,
+            "given": sorted(session.redactor.found_in(module.params)),
+            "lines": channel.lines if channel else [],
+        }
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)

@@ -59,6 +59,8 @@ class AttendedAction(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         told = result.pop(PRIVATE_KEY, {})
+        # Ansible quotes the playbook's own lines in its errors.
+        mask_in_output(told.get("given", []))
         attendant.show_remaining(told.get("lines", []))
         result = fit_event(result, silent=bool(self._task.no_log))
         return self._fit_to_show(result, told.get("secrets", []), host)

@@ -26,7 +26,7 @@ PROJECT = """
 @pytest.mark.controller
 def test_yes_applies_the_very_plan_that_was_shown(ansible, project):
     path = project(PROJECT)
-    child, results = at_a_terminal(ansible, [task("terraform", project_path=path, auto=False)])
+    child, results = at_a_terminal(ansible, [task("terraform", {"diff": True}, project_path=path, auto=False)])
     child.expect("will be created")
     assert "\x1b[32m+\x1b[0m" in child.before
     project(PROJECT + 'resource "null_resource" "smuggled" {}')
@@ -34,6 +34,7 @@ def test_yes_applies_the_very_plan_that_was_shown(ansible, project):
     child.expect(pexpect.EOF)
 
     assert "[localhost] Apply this plan to" in shown
+    assert "will be created" not in child.before
     assert ok(results()[0])["changed"]
     assert addresses_in(path / "terraform.tfstate") == ["null_resource.web"]
 

@@ -120,6 +120,9 @@ class Deployment:
                     if self._applies:
                         delete_workspace(workspace)
                 result["changed"] = True
+        if self.needs_answer:
+            # It was shown with the question.
+            result.pop("diff", None)
         return {**result, "changed": result["changed"] or self._migrated}
 
     @property
