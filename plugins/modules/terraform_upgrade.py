@@ -44,7 +44,7 @@ options:
     elements: path
   renames:
     description:
-      - New names for a project on 0.11, by old address, such as V(module.network.aws_route.0-0-0-0--0), V(module.1st) or V(var.count).
+      - New names for a project on 0.11, by old address, such as V(module.net.aws_route.0-0-0-0--0) or V(var.count).
       - The value is the new name or the new address.
       - A name that 0.12 rejects and that is not listed gets a leading underscore.
     type: dict
@@ -134,7 +134,9 @@ steps:
       description: The version of each provider that it planned with.
       type: dict
     plan:
-      description: V(empty), V(allowed), V(refused), or V(failed) where no plan could be made.
+      description:
+        - V(empty), V(allowed) or V(refused).
+        - V(failed) where no plan could be made, or V(none) where no state has anything in it.
       type: str
     allowed:
       description: The C(workspace), C(address), C(action) and C(attributes) of each difference that O(allow) covers.

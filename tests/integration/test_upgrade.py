@@ -160,7 +160,7 @@ LISTS_ON_11 = {
         variable "size" { default = 1 }
 
         module "child" {
-          source = "child"
+          source = "child",
           zones  = ["${var.zones}"]
         }
 
@@ -253,6 +253,7 @@ ON_12 = """\
     }
 
     resource "null_resource" "frozen" {
+      for_each = toset(["a"])
       triggers = { names = join(",", var.names) }
       lifecycle {
         ignore_changes = ["*"]
@@ -346,7 +347,14 @@ def test_from_1x_with_no_plugin_paths_only_the_named_provider_moves(ansible, env
 
 
 def test_every_workspace_is_upgraded_or_none(ansible, environment, project):
-    text = 'variable "size" {}\nresource "null_resource" "1a" {\n  triggers {\n    at = "${terraform.workspace} ${var.size}"\n  }\n}\n'
+    text = """\
+        variable "size" {}
+        resource "null_resource" "1a" {
+          triggers {
+            at = "${terraform.workspace} ${var.size}"
+          }
+        }
+        """
     sizes = {"live": ["-var=size=9"], "test": ["-var=size=1"]}
     root = applied(project({"main.tf": text, "live.tfvars": "size = 9\n"}), environment, "0.11", workspaces=sizes)
     cli(root, environment, "workspace", "new", "unused", version="0.11")
@@ -366,6 +374,39 @@ def test_every_workspace_is_upgraded_or_none(ansible, environment, project):
     assert (len(done["backup_files"]), again["changed"]) == (3, False)
     assert [identifiers(state) for state in states] == ids
     assert {json.loads(state.read_text())["terraform_version"] for state in states} == {"1.15.5"}
+
+
+def test_a_provider_gets_the_source_it_is_given_and_can_be_raised_on_old_targets(ansible, environment, project):
+    text = 'provider "random" { version = "~> 2.3" }\nresource "random_id" "a" { byte_length = 2 }\n'
+    text += 'resource "null_resource" "b" {}\n'
+    root = applied(project(text), environment, "0.12")
+    on_12, on_13 = map(
+        ok,
+        ansible.results(
+            upgrade(root, "0.12", providers={"random": "~> 3.7.0"}),
+            upgrade(
+                root, "0.13", ["0.12", "0.13"], provider_sources={"null": "acme/null"}, providers={"random": "~> 3.9"}
+            ),
+        ),
+    )
+    assert [step["providers"]["random"] for step in on_12["steps"] + on_13["steps"]] == [
+        "2.3.0",
+        "3.7.2",
+        "3.7.2",
+        "3.7.2",
+        "3.9.0",
+    ]
+    assert "registry.terraform.io/acme/null" in (root / "terraform.tfstate").read_text()
+    assert 'version = "~> 2.1.2"' in (root / "versions.tf").read_text()
+    assert plan_is_empty(root, environment, "0.13")
+
+
+def test_credentials_in_the_configuration_stay_out_of_the_diff(ansible, environment, project, http_server):
+    text = 'terraform {\n  backend "http" {\n    password = "hush-hush"\n  }\n}\nresource "null_resource" "1a" {}\n'
+    root = applied(project(text), environment, "0.11", backend=http_settings(http_server))
+    run = ansible.play(upgrade(root, "0.12", keywords={"check_mode": True, "diff": True}))
+    assert 'password = "(sensitive value)"' in ok(run.results[0])["diff"]["prepared"]
+    assert "hush-hush" not in run.output
 
 
 def test_the_guides_examples(ansible, environment, project, tmp_path):

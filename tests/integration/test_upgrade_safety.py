@@ -138,6 +138,8 @@ def test_a_killed_run_is_finished_by_the_next(ansible, environment, project, tmp
     assert ansible.results(upgrade(root, binaries=binaries))[0]["failed"]
     if when == "0.12upgrade*":
         assert before.items() <= snapshot(root).items()
+    else:
+        refused(ansible.one("terraform", project_path=root), "interrupted", "terraform_upgrade")
     resumed, again = map(ok, ansible.results(upgrade(root), upgrade(root)))
     assert (resumed["renamed"], again["changed"]) == ({"null_resource.0-0": "null_resource._0-0"}, False)
     assert identifiers(root / "terraform.tfstate") == ids

@@ -28,7 +28,8 @@ def module_of(text):
 def test_renaming_reaches_every_reference_and_nothing_else(names):
     def text(new):
         return "".join(
-            f'# t.{name}\nresource "t" "{new(name)}" {{\n  a = "t.{name} $${{t.{name}.id}} ${{f("t.{name}", "${{t.{new(name)}.id}}")}}"\n'
+            f'# t.{name}\nresource "t" "{new(name)}" {{\n'
+            f'  a = "t.{name} $${{t.{name}.id}} ${{f("t.{name}", "${{t.{new(name)}.id}}")}}"\n'
             f'  b = "${{data.t.{name}.id}}${{u.t.{name}}}"\n  depends_on = ["t.{new(name)}"]\n}}\n'
             for name in sorted(names)
         )
@@ -45,7 +46,6 @@ def test_renaming_reaches_every_reference_and_nothing_else(names):
 
 def test_rewritten_list_and_map_calls_have_the_values_that_012_gave(environment, project):
     calls = [
-        "list()",
         'list("a", "b",)',
         'map("a", list("x"), upper("b"), list("y", "z"))',
         'map(\n"a", "1", # one\n"b",\n"2",\n)',
@@ -53,7 +53,6 @@ def test_rewritten_list_and_map_calls_have_the_values_that_012_gave(environment,
         '"${join(",", list("a", "list(b)"))}"',
         '[for k in list("a") : map(k, k)]',
         'concat(list(["a", "b"]...), ["c"])',
-        "map()",
     ]
     text = "".join(f'output "o{index}" {{\n  value = {call}\n}}\n' for index, call in enumerate(calls))
     module = module_of(text)

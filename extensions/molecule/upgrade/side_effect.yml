@@ -16,6 +16,6 @@
           failed_when: moved is failed or moved is not changed
 
         - name: Check that nothing changes
-          ansible.builtin.import_tasks: unchanged.yml
+          ansible.builtin.import_tasks: tasks/unchanged.yml
           vars:
             binary: "{{ moved.binary_path }}"

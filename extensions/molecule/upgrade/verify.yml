@@ -6,6 +6,6 @@
     group/plumbline.terraform.terraform: "{{ cluster }}"
   tasks:
     - name: Check that nothing changes
-      ansible.builtin.import_tasks: unchanged.yml
+      ansible.builtin.import_tasks: tasks/unchanged.yml
       vars:
         binary: "{{ scenario.binaries['1.15'] }}"

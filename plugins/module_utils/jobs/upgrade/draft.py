@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError, RefusedError
+from ...model.backend import Backend
 from ...model.hcl_syntax import Source
 from ...model.lock_file import LOCK_FILE
-from ...model.upgrade.modules import Module, json_blocks, text_of
+from ...model.upgrade.modules import Module, attributes_in, text_of
 from ...project.configuration import Configuration, parse
 from ...system.files import read_text
 
@@ -47,6 +48,11 @@ class Draft:
         texts = {module.directory / name: text for module in self.modules for name, text in module.files.items()}
         return {**texts, **self.variables_files, **({self.root.directory / LOCK_FILE: self.lock} if self.lock else {})}
 
+    def credentials(self) -> Iterator[object]:
+        """Those written into provider and backend blocks, which a diff would show."""
+        for block in (block for module in self.modules for block in module.blocks("provider", "terraform")):
+            yield from Backend(config={item.name: text_of(item) for item in attributes_in([block])}).credentials()
+
     def changes(self) -> dict[Path, FileChange]:
         """By the file that really holds the text, so that a symbolic link stays one."""
         contents: dict[Path, FileChange] = {}
@@ -67,9 +73,11 @@ class Draft:
             module = self._modules[directory] = Module(
                 directory, {item.name: item.text for item in configuration.sources}
             )
-            for name, source in _calls(module):
+            for call in configuration.module_calls():
+                # 0.11 lets a comma follow the value, which then is no constant.
+                source = str(call.constants.get("source") or call.expressions.get("source", "").strip('",'))
                 if source and _may_be_local(source) and (directory / source).is_dir():
-                    module.calls[name] = self._load((directory / source).resolve())
+                    module.calls[call.name] = self._load((directory / source).resolve())
         return self._modules[directory]
 
 
@@ -91,12 +99,3 @@ def unified_diff(changes: Mapping[Path, FileChange], hidden: Iterable[Path]) -> 
 def _may_be_local(source: str) -> bool:
     """0.11 needs no leading dot, unless the path could be a registry's address."""
     return source.startswith(("./", "../")) or not (source.startswith("/") or ":" in source or source.count("/") == 2)
-
-
-def _calls(module: Module) -> Iterator[tuple[str, str | None]]:
-    for block in module.blocks("module"):
-        yield "".join(block.labels), text_of(block.body.attributes.get("source"))
-    for source in module.sources(json=True):
-        document = parse(source)
-        for labels, body in json_blocks(document.get("module") if isinstance(document, dict) else None, 1):
-            yield labels[0], str(body.get("source", ""))

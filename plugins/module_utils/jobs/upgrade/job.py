@@ -12,10 +12,8 @@ from typing import Any
 from ...cli.failures import CommandError
 from ...cli.runner import TerraformRunner
 from ...errors import InputError, PlumblineError, RefusedError
-from ...model.backend import Backend
 from ...model.state import State
-from ...model.upgrade.modules import text_of
-from ...model.upgrade.route import V13, Standing, choose_route, choose_target, generation
+from ...model.upgrade.route import choose_route, choose_target
 from ...model.upgrade.state_formats import blank_successor
 from ...project.checkout_marker import MARKER
 from ...project.options import ProjectOptions, pick
@@ -74,13 +72,9 @@ class _Upgrade:
         own_files = [name for given in request.workspaces.values() for name in given.get("variables_files", ())]
         paths = [options.path(name) for name in (*options.variables_files, *own_files)]
         self._draft = Draft(options.directory, paths, with_tofu_files=target.is_opentofu)
-        self._access = States(session, options, target, self._draft.root)
+        self._access = States(session, options, target)
         self._options = options
-        for block in (block for module in self._draft.modules for block in module.blocks("provider", "terraform")):
-            for body in (block.body, *(inner.body for inner in block.body.blocks("backend"))):
-                session.redactor.add(
-                    Backend(config={name: text_of(item) for name, item in body.attributes.items()}).credentials()
-                )
+        session.redactor.add(list(self._draft.credentials()))
 
     def run(self) -> dict[str, Any]:
         journal = Journal.read(self._options)
@@ -90,25 +84,11 @@ class _Upgrade:
             self._session.redactor.add(list(state.sensitive_values()))
         for name in self._request.workspaces.keys() - reading.workspaces.keys():
             raise InputError(f"workspaces names {name}, but there are only {', '.join(reading.workspaces)}.")
-        stored = self._already_stored(journal, reading) if journal else []
+        stored = journal.stored(reading.states, self._target) if journal else []
         if journal and len(stored) == len(journal.serials):
             return self._resume(journal)
         arrived = {name: reading.states[name] for name in stored if not is_blank(reading.states[name])}
         return self._upgrade(reading.without(stored), arrived)
-
-    def _already_stored(self, journal: Journal, reading: Reading) -> list[str]:
-        def is_stored(name: str) -> bool:
-            state = reading.states.get(name)
-            if state is None or state.serial <= journal.serials[name]:
-                return False
-            return is_blank(state) or min(Standing.of(state).generation, V13) == min(
-                generation(self._target.version), V13
-            )
-
-        stored = [name for name in journal.serials if is_stored(name)]
-        if stored and journal.target != str(self._target):
-            raise RefusedError(f"An upgrade to {journal.target} was interrupted while it wrote. Finish that one first.")
-        return stored
 
     def _resume(self, journal: Journal) -> dict[str, Any]:
         refuse_unless_writable(journal.files)
@@ -121,16 +101,9 @@ class _Upgrade:
         start = common_standing(reading, self._access, self._draft, self._target, self._runners)
         route = choose_route(start, self._target, self._runners)
         walk = Walk(self._session, self._options, self._request, self._draft, route)
-        if not (arrived or walk.wanted_providers) and is_at_target(
-            start, reading, self._options, self._draft, self._target, self._runners
-        ):
-            return {
-                "changed": False,
-                **walk.report.as_result(),
-                "binary_path": self._target.binary,
-                "files": [],
-                "backup_files": [],
-            }
+        is_there = is_at_target(start, reading, self._options, self._draft, self._target, self._runners)
+        if is_there and not (arrived or walk.wanted_providers):
+            return {**self._result(Journal(str(self._target), {}, {}, walk.report.as_result()), []), "changed": False}
         if reading.is_remote and route.first and route.first != reading.runner:
             reading = Reading.take(self._access, route.first, self._draft.root, {}, leaving_out=[*arrived])
         try:
@@ -154,7 +127,7 @@ class _Upgrade:
         final = self._read_unless_misnamed()
         refuse_if_moved(reading)
         if final:
-            refuse_unless_same(reading, final)
+            refuse_unless_same(reading, final, arrived)
         refuse_unless_writable(files)
         serials = {name: (final or reading).states[name].serial for name in new}
         serials.update({name: state.serial - 1 for name, state in arrived.items()})
@@ -205,4 +178,4 @@ class _Upgrade:
 
     def _diff(self, files: Mapping[Path, FileChange]) -> dict[str, Any]:
         wanted = self._session.settings.diff
-        return {"diff": {"prepared": unified_diff(files, self._draft.variables_files)}} if wanted else {}
+        return {"diff": {"prepared": unified_diff(files, self._draft.variables_files)}} if wanted and files else {}

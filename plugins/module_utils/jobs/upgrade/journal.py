@@ -5,17 +5,23 @@ from __future__ import annotations
 import base64
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...cli.runner import TerraformRunner
 from ...errors import RefusedError
+from ...model.state import State
+from ...model.upgrade.route import V13, Standing, generation
 from ...project.options import ProjectOptions
+from ...project.upgrade_signs import UNFINISHED_UPGRADE
 from ...system.files import write_atomically
 from .draft import FileChange
+from .states import is_blank
 
 FORMAT = 1
-JOURNAL_FILE = "unfinished-upgrade.json"
+_ARRIVAL = "upgraded-1"
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Journal:
 
     @classmethod
     def read(cls, options: ProjectOptions) -> Journal | None:
-        path = _path(options, JOURNAL_FILE)
+        path = _path(options, UNFINISHED_UPGRADE)
         if not path.exists():
             return None
         document = json.loads(path.read_bytes())
@@ -56,20 +62,32 @@ class Journal:
             "files": files,
             "report": self.report,
         }
-        write_atomically(options.private_directory() / JOURNAL_FILE, json.dumps(document).encode(), durable=True)
+        write_atomically(options.private_directory() / UNFINISHED_UPGRADE, json.dumps(document).encode(), durable=True)
+
+    def stored(self, states: Mapping[str, State], target: TerraformRunner) -> list[str]:
+        """The workspaces whose new state has arrived. A state that is only renamed, or was applied since, has not."""
+
+        def has_new_format(state: State) -> bool:
+            return is_blank(state) or Standing.of(state).generation >= min(generation(target.version), V13)
+
+        written = [name for name, serial in self.serials.items() if name in states and states[name].serial > serial]
+        stored = [name for name in written if has_new_format(states[name])]
+        if stored and self.target != str(target):
+            raise RefusedError(f"An upgrade to {self.target} was interrupted while it wrote. Finish that one first.")
+        return stored
 
     @staticmethod
     def discard(options: ProjectOptions) -> None:
-        _path(options, JOURNAL_FILE).unlink(missing_ok=True)
+        _path(options, UNFINISHED_UPGRADE).unlink(missing_ok=True)
 
 
 def note_arrival(options: ProjectOptions, target: str, lineages: list[str]) -> None:
     """A backend does not tell who wrote its state, so the next run could not otherwise see that all is done."""
-    write_atomically(options.private_directory() / "upgraded-1", _arrival(target, lineages), 0o644)
+    write_atomically(options.private_directory() / _ARRIVAL, _arrival(target, lineages), 0o644)
 
 
 def has_arrived(options: ProjectOptions, target: str, lineages: list[str]) -> bool:
-    path = _path(options, "upgraded-1")
+    path = _path(options, _ARRIVAL)
     return path.exists() and path.read_bytes() == _arrival(target, lineages)
 
 

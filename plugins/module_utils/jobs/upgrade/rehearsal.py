@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 
 from ...cli.runner import TerraformRunner, json_part
@@ -24,6 +25,7 @@ from ...system.session import Session
 from .draft import Draft, located
 from .providers import Providers
 from .stage import Stage
+from .states import OptionsAside
 
 _HAS_CHANGES = 2
 # Warnings, and the lines of source and the values that an error quotes.
@@ -50,9 +52,11 @@ class Rehearsal:
         stage.put_states(states)
         workspace = next(iter(states), "default")
         arguments = self._providers.arguments(runner, offered, stage.data_directory)
-        arguments += self._variables(runner, workspace) if runner.evaluates_variables_early else []
-        with provider_cache(runner, self._options):
-            self._run(runner, workspace, "init", "-input=false", "-no-color", *arguments)
+        options = OptionsAside(str(stage.directory), aside=stage.data_directory)
+        early = self._variables(runner, workspace) if runner.evaluates_variables_early else []
+        with ExitStack() as stack:
+            environment = {} if arguments else stack.enter_context(provider_cache(runner, options))
+            self._run(runner, workspace, "init", "-input=false", "-no-color", *arguments, *early, **environment)
         self._providers.learn(runner, offered, stage.data_directory)
 
     def convert(self, runner: TerraformRunner, states: Mapping[str, State]) -> None:
@@ -121,11 +125,11 @@ class Rehearsal:
         options = replace(options, project_path=str(stage.directory), variables_files=files)
         return Variables(self._session, options, Configuration(stage.directory, lambda: True)).arguments
 
-    def _run(self, runner: TerraformRunner, workspace: str, *arguments: str) -> tuple[bool, bytes]:
+    def _run(self, runner: TerraformRunner, workspace: str, *arguments: str, **environment: str) -> tuple[bool, bytes]:
         """Whether the command reported changes, and what it printed."""
         # Arguments from the environment, such as -target, could make a plan look empty.
-        quiet = {"TF_CLI_ARGS": "", "TF_CLI_ARGS_plan": "", "TF_ENCRYPTION": ""}
-        finished = runner.run(replace(self._stage.place(workspace), environment=quiet), *arguments, check=False)
+        environment.update(TF_CLI_ARGS="", TF_CLI_ARGS_plan="", TF_ENCRYPTION="")
+        finished = runner.run(replace(self._stage.place(workspace), environment=environment), *arguments, check=False)
         has_changes = arguments[0] == "plan" and finished.returncode == _HAS_CHANGES and "panic:" not in finished.stderr
         if finished.interrupted or not has_changes:
             runner.check(

@@ -11,7 +11,6 @@ from ...cli.runner import TerraformRunner
 from ...errors import InputError, RefusedError
 from ...model.backend import Backend
 from ...model.state import State
-from ...model.upgrade.modules import Module
 from ...model.upgrade.syntax import modernise_backend_config
 from ...project.backend_choice import BackendChooser
 from ...project.backend_memory import BackendMemory
@@ -25,7 +24,7 @@ from ...system.session import Session
 
 
 @dataclass(frozen=True)
-class _Aside(ProjectOptions):
+class OptionsAside(ProjectOptions):
     """The project, with a data directory that nobody else uses."""
 
     aside: Path = Path()
@@ -36,16 +35,14 @@ class _Aside(ProjectOptions):
 
 
 class States:
-    def __init__(self, session: Session, options: ProjectOptions, target: TerraformRunner, root: Module) -> None:
+    def __init__(self, session: Session, options: ProjectOptions, target: TerraformRunner) -> None:
         self._session = session
         self._project = project = Workspace(session, options, runner=target)
         self._previous = self._inherited_backend(project.chooser)
-        if self._previous:
-            in_block = {item.name if hasattr(item, "name") else item.type for item in _backend_items(root)}
-            settings = {name: value for name, value in self._previous.config.items() if name not in in_block}
-            options = replace(
-                options, backend_config={name: value for name, value in settings.items() if _is_set(value)}
-            )
+        if self._previous and (block := project.configuration.backend):
+            written = {name.removeprefix("block ") for name in block.settings}
+            given = {name: value for name, value in self._previous.config.items() if value not in (None, [], {})}
+            options = replace(options, backend_config={name: given[name] for name in given if name not in written})
         self.options = replace(options, init_reconfigure=bool(project.chooser.previous))
 
     def open(
@@ -72,14 +69,14 @@ class States:
 
     def _options_for(
         self, runner: TerraformRunner, configuration: Configuration, settings: Mapping[str, Any]
-    ) -> _Aside:
+    ) -> OptionsAside:
         block = configuration.backend
         given = modernise_backend_config(block.type if block else "", self.options.backend_config, runner.version)
         changes: dict[str, Any] = {"required_version": None, "backend_config": {**given, **settings}}
         if not runner.version.at_least(0, 12):
             # Its `state push` has no options for locking.
             changes.update(lock=True, lock_timeout=0)
-        return _Aside(**{**asdict(self.options), **changes}, aside=self._session.new_directory("data"))
+        return OptionsAside(**{**asdict(self.options), **changes}, aside=self._session.new_directory("data"))
 
     def _inherited_backend(self, chooser: BackendChooser) -> Backend | None:
         """The backend that the project was initialised for, where the task names none."""
@@ -119,16 +116,3 @@ class States:
 
 def is_blank(state: State) -> bool:
     return not (state.has_resources or state.outputs)
-
-
-def _backend_items(root: Module) -> list[Any]:
-    return [
-        item
-        for block in root.blocks("terraform")
-        for inner in block.body.blocks("backend", "cloud")
-        for item in inner.body.items
-    ]
-
-
-def _is_set(value: Any) -> bool:
-    return value not in (None, [], {})

@@ -66,7 +66,8 @@ def survey(access: States, draft: Draft, request: Request, target: TerraformRunn
     if generation(oldest.version) == V11:
         with suppress(CommandError):
             reading = Reading.take(access, oldest, draft.root, {})
-            if not reading.is_remote or {item.generation for item in reading.standings.values()} == {V11}:
+            writers = {Standing.of(state).generation for state in reading.states.values()}
+            if not reading.is_remote or (reading.standings and max(writers) <= V11):
                 return reading
     return read_with_target(access, draft, request, target)
 

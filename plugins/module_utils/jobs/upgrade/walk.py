@@ -149,7 +149,7 @@ class Walk:
             except PlumblineError as error:
                 error.message = f"In workspace {name}, {error.message}" if name != "default" else error.message
                 raise
-            self.states[name] = refreshed
+            self.states[name], step.is_planned = refreshed, True
             for difference in differences:
                 (step.allowed if self._allowance.accepts(difference) else step.refused).append((name, difference))
         if step.refused:

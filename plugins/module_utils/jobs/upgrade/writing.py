@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -33,12 +33,13 @@ def refuse_if_moved(walked: Reading) -> None:
             raise store.conflict()
 
 
-def refuse_unless_same(walked: Reading, final: Reading) -> None:
+def refuse_unless_same(walked: Reading, final: Reading, arrived: Collection[str] = ()) -> None:
     """Whether the target's binary, with the new configuration, finds the states that were walked."""
     if walked.workspaces.keys() != final.workspaces.keys():
         raise RefusedError("The list of workspaces changed while this task ran, so nothing was written. Run it again.")
-    for name, state in walked.states.items():
-        if not is_blank(state) and final.states.get(name, State(b"", {})).lineage != state.lineage:
+    for name in walked.workspaces.keys() - {*arrived}:
+        old, new = (reading.states.get(name, State(b"", {})) for reading in (walked, final))
+        if is_blank(old) != is_blank(new) or (not is_blank(old) and old.lineage != new.lineage):
             raise RefusedError(
                 f"{final.runner} finds another state in workspace {name} than {walked.runner} does, so nothing was "
                 "written. Check target_backend_config."
@@ -116,7 +117,7 @@ def _initialise(session: Session, options: ProjectOptions, request: Request, jou
     )
     providers.in_use = {name: Version.parse(text) for name, text in journal.report["steps"][-1]["providers"].items()}
     # Terraform links to the packages that it installs from a directory, so this one has to stay.
-    offered = options.private_directory() / f"providers-{os.urandom(4).hex()}"
+    offered = options.private_directory() / "providers"
     paths = [str(offered)] if providers.arguments(runner, offered, options.data_directory) else []
     (options.data_directory / "plugin_path").unlink(missing_ok=True)
     # A variable that got a new name is no longer declared under the one that the task uses.

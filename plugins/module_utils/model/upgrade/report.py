@@ -20,11 +20,13 @@ class Step:
     allowed: list[tuple[str, Difference]] = field(default_factory=list)
     refused: list[tuple[str, Difference]] = field(default_factory=list)
 
+    is_planned: bool = False
     failed: bool = False
 
     @property
     def plan(self) -> str:
-        return "refused" if self.refused else "failed" if self.failed else "allowed" if self.allowed else "empty"
+        outcomes = {"refused": self.refused, "failed": self.failed, "allowed": self.allowed, "empty": self.is_planned}
+        return next((name for name, holds in outcomes.items() if holds), "none")
 
     def as_result(self) -> dict[str, Any]:
         def listed(found: list[tuple[str, Difference]]) -> list[dict[str, Any]]:

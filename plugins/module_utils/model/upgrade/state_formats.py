@@ -15,7 +15,9 @@ def with_counts_marked(state: State) -> State:
     """0.11 stores `count = 1` like no count. A plan of 0.12 adds the index, but cannot use it without this mark."""
 
     def marked(resource: dict[str, Any]) -> dict[str, Any]:
-        has_count = any("index_key" in instance for instance in resource["instances"])
+        has_count = "each" not in resource and any(
+            isinstance(instance.get("index_key"), int) for instance in resource["instances"]
+        )
         return {**resource, "each": "list"} if has_count else resource
 
     resources = [marked(resource) for resource in state.resources]
