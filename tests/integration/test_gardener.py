@@ -279,6 +279,15 @@ def test_credentials_that_cannot_be_used(ansible, kubernetes, play, tmp_path):
     refused(ansible.one("terraform_checkout", **shoot.options), "kubernetes", "Python")
 
 
+@pytest.mark.parametrize("variables", [f'TOKEN = "{SECRET}" oops\n', f'TOKEN = "{SECRET}\n', f"TOKEN = {SECRET}\n"])
+def test_a_malformed_secret_is_not_quoted(ansible, kubernetes, variables):
+    shoot = Shoot(kubernetes, FILES, variables)
+    checkout = task("terraform_checkout", **shoot.options, binary_path=terraform("1.3"))
+    run = ansible.play(checkout, task("terraform_import", **WORK, imports=f"random_uuid.a {UUIDS[0]}"), hosts=HOSTS)
+    refused(next(result for result in run.results if result.get("failed")), "line 1", "terraform.tfvars")
+    assert SECRET not in run.output
+
+
 def test_a_pod_uses_its_service_account(kubernetes, monkeypatch, tmp_path):
     (tmp_path / "token").write_text(kubernetes.token)
     monkeypatch.setattr("kubernetes.config.incluster_config.SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
@@ -298,6 +307,8 @@ def test_the_role_starts_nothing_that_it_could_not_store(ansible, repaired):
     variables = {f"terraformer_{name}": value for name, value in shoot.options.items()}
     role = {"ansible.builtin.include_role": {"name": "plumbline.terraform.terraformer"}}
     unpushed = ansible.play({**role, "vars": {**variables, "terraformer_dest": shoot.path}}, hosts=HOSTS)
+    rehearsed = ansible.play({**role, "vars": variables}, hosts=HOSTS, arguments=["--check", "--diff"])
+    assert "random_uuid.b will be created" in rehearsed.output
     shoot.start_pod("running", LABELS)
     running = ansible.play({**role, "vars": variables}, hosts=HOSTS)
     assert "nobody can answer" in unpushed.output

@@ -188,6 +188,20 @@ def test_import_and_repair_in_a_backend(ansible, project, environment, request, 
     assert addresses_in(stored) == BOTH
 
 
+@pytest.mark.parametrize("version", ["0.11", "0.12"])
+def test_old_versions_on_a_backend(ansible, project, http_server, version):
+    path = project(with_backend("http", 'resource "random_integer" "a" {\n  min = 1\n  max = 9\n}\n'))
+    settings = {"address": http_server.new_backend()["address"]}
+    common = {"project_path": path, "binary_path": terraform(version), "plugin_paths": [OLD_PROVIDERS]}
+    steps = ansible.results(
+        importing("random_integer.a 3,1,9", **common, backend_config=settings),
+        task("terraform_state", **common, moves=[{"from": "random_integer.a", "to": "module.m"}]),
+    )
+    assert all(ok(step)["changed"] for step in steps)
+    stored = project({"terraform.tfstate": http_server.state_of(settings)}, "stored")
+    assert cli(stored, ansible.environment, "state", "list", version=version) == "module.m.random_integer.a\n"
+
+
 def test_an_encrypted_state_stays_encrypted_and_a_state_file_is_the_only_one_written(ansible, project):
     encryption = """
         terraform {

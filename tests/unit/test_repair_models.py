@@ -85,6 +85,7 @@ def test_bad_imports_name_their_place(given_imports, words):
         ({"id": "rtb-1", "vpc": "v"}, {"id": "rtb-2", "vpc": "v"}, "rtb-2", False),
         ({"id": "drawn-1", "role": "r"}, {"id": "drawn-2", "role": "r"}, "r/policy", True),
         ({"id": "drawn-1", "role": "r"}, {"id": "drawn-2", "role": "s"}, "s/policy", False),
+        ({"id": "/subscriptions/1/Group"}, {"id": "/subscriptions/1/group"}, "/subscriptions/1/group", True),
         ({"id": "none", "result": "a"}, {"id": "none", "result": "b"}, "b", False),
     ],
 )

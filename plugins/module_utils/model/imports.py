@@ -54,6 +54,9 @@ def read_imports(given: Any) -> list[Import]:
 def is_same_object(held: Instance, imported: Instance, import_id: str) -> bool:
     """Many types are imported by one ID and stored under another, and a few get a new one each time."""
     held_id, imported_id = held.attributes.get("id"), imported.attributes.get("id")
+    if str(held_id).startswith("/subscriptions/"):
+        # Azure ignores case, and its own services spell one ID in several ways.
+        return str(held_id).lower() == str(imported_id).lower()
     if held_id not in _NO_ID and import_id in (imported_id, held_id):
         return bool(held_id == imported_id)
     if held_id not in _NO_ID and held_id == imported_id:

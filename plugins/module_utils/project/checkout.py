@@ -155,4 +155,6 @@ def _values(source: Source) -> Iterator[Any]:
             # Terraform will quote a line that it cannot read, and 0.11 also takes a map written as a block.
             texts = (token for token in source.tokens(item.start, item.end) if token.kind in ("string", "heredoc"))
             value = [constant_from([token]) or token.text.strip('"') for token in texts]
+            if isinstance(item, Attribute) and [token.text for token in item.tokens()] != ["null"]:
+                value.append(source.text[item.value_start : item.end])
         yield value
