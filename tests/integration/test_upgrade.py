@@ -401,6 +401,63 @@ def test_a_provider_gets_the_source_it_is_given_and_can_be_raised_on_old_targets
     assert plan_is_empty(root, environment, "0.13")
 
 
+def test_linked_modules_passed_providers_remote_state_and_a_file_in_the_project(
+    ansible, environment, project, tmp_path
+):
+    main = """\
+        provider "local" {
+          alias = "1st"
+        }
+
+        data "terraform_remote_state" "other" {
+          backend = "local"
+          config {
+            path = "../other/terraform.tfstate"
+          }
+        }
+
+        module "file" {
+          source  = "./linked"
+          content = "${data.terraform_remote_state.other.word}"
+          providers = {
+            "local" = "local.1st"
+          }
+        }
+        """
+    child = 'provider "local" {}\nvariable "content" {}\nresource "local_file" "0" {\n  content = "${var.content}"\n'
+    child += '  filename = "${path.root}/made.txt"\n}\n'
+    top = project(
+        {"root/main.tf": main, "module/main.tf": child, "other/main.tf": 'output "word" { value = "hello" }\n'}
+    )
+    (top / "root/linked").symlink_to(top / "module")
+    applied(top / "other", environment, "0.11")
+    environment["TF_DATA_DIR"] = str(tmp_path / "data")
+    root = applied(top / "root", environment, "0.11")
+    before = snapshot(top), snapshot(tmp_path / "data")
+
+    ok(ansible.results(upgrade(root, keywords={"check_mode": True}))[0])
+    assert (snapshot(top), snapshot(tmp_path / "data")) == before
+    assert ok(ansible.results(upgrade(root))[0])["renamed"]["provider.local.1st"] == "provider.local._1st"
+    assert "abspath(path.root)" in (top / "module/main.tf").read_text()
+    assert plan_is_empty(root, environment)
+
+
+def test_a_remote_state_of_013_keeps_its_providers(ansible, environment, project, http_server):
+    backend = http_settings(http_server)
+    root = applied(
+        project('terraform {\n  backend "http" {}\n}\nresource "null_resource" "a" {}\n'),
+        environment,
+        "0.13",
+        backend=backend,
+    )
+    missing, done = ansible.results(upgrade(root), upgrade(root, versions=["0.13", "1.15"]))
+    refused(missing, "needs Terraform 0.13")
+    assert [(step["before"], step["providers"]) for step in ok(done)["steps"]] == [
+        ("Terraform 0.13", {"null": "2.1.2"})
+    ] * 2
+    assert json.loads(http_server.state_of(backend))["terraform_version"] == "1.15.5"
+
+
 def test_credentials_in_the_configuration_stay_out_of_the_diff(ansible, environment, project, http_server):
     text = 'terraform {\n  backend "http" {\n    password = "hush-hush"\n  }\n}\nresource "null_resource" "1a" {}\n'
     root = applied(project(text), environment, "0.11", backend=http_settings(http_server))
