@@ -96,7 +96,9 @@ def test_backend_config_selects_the_state_and_is_remembered_while_it_is_clear(
         task("terraform", project_path=path, backend_config=second, variables={"name": "second"}),
         task("terraform_output", project_path=path, name="name", backend_config=first),
         task("terraform", project_path=path, state="absent"),
+        task("terraform", project_path=path, backend_config=http_server.new_backend(), migrate_state=True),
     )
+    refused(results[5], "cannot tell which to copy from")
     assert ok(results[1])["backend"] == {"type": "http", "config": {"address": first["address"]}}
     assert results[1]["value"] == ok(results[3])["value"] == "first in default"
     assert ok(results[2])["plan"]["summary"]["create"] == 1

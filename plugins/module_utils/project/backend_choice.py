@@ -149,11 +149,16 @@ class BackendChooser:
     def _with_block(self, block: BackendBlock) -> Choice:
         memory = BackendMemory(self._options)
         settings = tuple(backend_settings(self._session, self._options, self._configuration))
+        if self._options.migrate_state:
+            # One environment's state would be copied into another's place.
+            advice = "migrate_state cannot tell which to copy from. Migrate each in a checkout of its own"
+            self._refuse_if_several(memory.entries(), advice)
         selects_itself = settings or self._configuration.backend_uses_variables
         if not selects_itself and self.previous and not self._change_is_meant:
             entries = memory.entries()
             self._refuse_if_changed(block, entries)
-            self._refuse_if_several(entries)
+            advice = "this task names none. Give backend_config or backend_config_files"
+            self._refuse_if_several(entries, advice)
             opened = memory.open(self._last_entry(entries))
             if not opened:
                 return Choice(self.previous)
@@ -212,12 +217,12 @@ class BackendChooser:
             return error.asks_for_init
         return False
 
-    def _refuse_if_several(self, entries: list[Entry]) -> None:
+    def _refuse_if_several(self, entries: list[Entry], advice: str) -> None:
         used = sorted({str(entry.backend) for entry in entries})
         if len(used) > 1:
             raise RefusedError(
-                f"Tasks have used several backends in {self._options.directory}, and this one names none. "
-                f"Give backend_config or backend_config_files to choose among: {'; '.join(used)}."
+                f"Tasks have used several backends in {self._options.directory}, and {advice}. "
+                f"They are: {'; '.join(used)}."
             )
 
     def _last_entry(self, entries: list[Entry]) -> Entry | None:
