@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -55,12 +54,11 @@ class Providers:
         return {name: required.get(name, Requirement()).source or self._guess_source(name) for name in names}
 
     def arguments(self, runner: TerraformRunner, directory: Path, data_directory: Path) -> list[str]:
-        """Lay out what `init` may choose from in `directory`, which is made anew, and only where `init` is to look there."""
+        """Lay out what `init` may choose from in `directory`, which is made only where `init` is to look there."""
         era = generation(runner.version)
         is_used = self._is_offline or (era == V13 and any(package.address for package in self._packages))
         if is_used:
-            shutil.rmtree(directory, ignore_errors=True)
-            directory.mkdir()
+            directory.mkdir(exist_ok=True)
         if era < V13:
             self._lay_out_flat(era, directory if is_used else data_directory / "plugins" / PLATFORM)
         elif is_used:

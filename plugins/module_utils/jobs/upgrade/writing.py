@@ -116,8 +116,8 @@ def _initialise(session: Session, options: ProjectOptions, request: Request, jou
         options, Draft(options.directory, (), with_tofu_files=runner.is_opentofu), request.provider_sources
     )
     providers.in_use = {name: Version.parse(text) for name, text in journal.report["steps"][-1]["providers"].items()}
-    # Terraform links to the packages that it installs from a directory, so this one has to stay.
-    offered = options.private_directory() / "providers"
+    # Terraform links to the packages that it installs from a directory, so this one and earlier ones have to stay.
+    offered = options.private_directory() / f"providers-{os.urandom(4).hex()}"
     paths = [str(offered)] if providers.arguments(runner, offered, options.data_directory) else []
     (options.data_directory / "plugin_path").unlink(missing_ok=True)
     # A variable that got a new name is no longer declared under the one that the task uses.
