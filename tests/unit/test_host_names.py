@@ -2,7 +2,7 @@
 
 import re
 
-from ansible_collections.plumbline.terraform.plugins.module_utils.model.state import State
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.states.state import State
 from ansible_collections.plumbline.terraform.plugins.module_utils.system.session import Session
 from ansible_collections.plumbline.terraform.plugins.plugin_utils.inventory.machines import machines_in
 from ansible_collections.plumbline.terraform.plugins.plugin_utils.inventory.naming import host_names

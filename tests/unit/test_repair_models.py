@@ -11,9 +11,9 @@ from ansible_collections.plumbline.terraform.plugins.module_utils.model.diagnost
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.import_advice import import_advice
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.imports import is_same_object, read_imports
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.redaction import MASK, Redactor
-from ansible_collections.plumbline.terraform.plugins.module_utils.model.state import Instance, State
-from ansible_collections.plumbline.terraform.plugins.module_utils.model.state_diff import StateDiff
-from ansible_collections.plumbline.terraform.plugins.module_utils.model.state_edit import StateEdit
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.states.diff import StateDiff
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.states.edit import StateEdit
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.states.state import Instance, State
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.states import instance, resource, state

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..errors import PlumblineError
 from ..model.diagnostics import Diagnostic
-from ..model.state import UPGRADE_HINT
+from ..model.states.state import UPGRADE_HINT
 
 _SHOWN_ERRORS = 5
 _STDERR_CHARACTERS = 8000

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..cli.runner import Place, TerraformRunner
 from ..errors import InputError
-from ..project.backend_settings import split_init_arguments
+from ..project.backends.settings import split_init_arguments
 from ..project.options import ProjectOptions
 from ..project.provider_cache import provider_cache
 

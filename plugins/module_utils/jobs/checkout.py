@@ -16,12 +16,12 @@ from typing import Any
 from ..cli.runner import TerraformRunner
 from ..errors import InputError, RefusedError
 from ..model.lock_file import LOCK_FILE
-from ..model.state import DamagedStateError, State
-from ..model.state_diff import StateDiff
-from ..project.checkout import LOCK, Checkout, Origin, checksum
-from ..project.checkout_files import Refresh
-from ..project.checkout_marker import MARKER, checkout_at
-from ..project.checkout_providers import OLD_PINS_FILE, exact_versions, install, installed_versions
+from ..model.states.diff import StateDiff
+from ..model.states.state import DamagedStateError, State
+from ..project.checkouts.checkout import LOCK, Checkout, Origin, checksum
+from ..project.checkouts.files import Refresh
+from ..project.checkouts.marker import MARKER, checkout_at
+from ..project.checkouts.providers import OLD_PINS_FILE, exact_versions, install, installed_versions
 from ..project.options import ProjectOptions, pick
 from ..project.workspace import Workspace
 from ..stores.config_map import STATE_KEY
@@ -164,7 +164,7 @@ class _CheckoutJob:
         checkout.origin.installed = None
         checkout.save()
         workspace.require_configuration()
-        if block := workspace.configuration.backend:
+        if block := workspace.state_blocks.backend:
             raise RefusedError(
                 f"{block.file} in {self.objects} declares a backend, so its state is not the one in the ConfigMap. "
                 "Use it as an ordinary project."

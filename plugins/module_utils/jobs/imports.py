@@ -12,8 +12,8 @@ from ..errors import InputError, RefusedError
 from ..model.addresses import Address
 from ..model.imports import Import, is_duplicate, is_held_under, is_same_object, read_imports
 from ..model.plan import Plan
-from ..model.state import Instance, State
-from ..model.state_index import StateIndex
+from ..model.states.index import StateIndex
+from ..model.states.state import Instance, State
 from ..project.importing import Importer
 from ..project.options import ProjectOptions, pick
 from ..project.workspace import Workspace

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..model.state import State
+from ..model.states.state import State
 from ..project.options import ProjectOptions, pick
 from ..project.workspace import Workspace
 from ..stores.file import FileStore

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, PlumblineError, RefusedError, adding_details
-from ..model.state import State
+from ..model.states.state import State
+from ..project.backends.workspace_list import LocalWorkspaces
 from ..project.options import ProjectOptions, pick
 from ..project.planning import PlanOptions, Proposal
 from ..project.sandbox import Sandbox
 from ..project.workspace import Workspace
-from ..project.workspace_list import LocalWorkspaces
 from ..system.session import Session
 from .guards import refuse_unsound_state
 

@@ -9,11 +9,11 @@ from typing import Any
 from ..errors import InputError, RefusedError, adding_details
 from ..model.digest import digest_of, require_digest
 from ..model.imports import is_held_under, read_imports
-from ..model.state import State
-from ..model.state_diff import StateDiff
-from ..model.state_index import StateIndex
-from ..project.checkout import Checkout, checksum
-from ..project.checkout_files import edited_configuration
+from ..model.states.diff import StateDiff
+from ..model.states.index import StateIndex
+from ..model.states.state import State
+from ..project.checkouts.checkout import Checkout, checksum
+from ..project.checkouts.files import edited_configuration
 from ..project.options import ProjectOptions, pick
 from ..project.rescue import Rescue
 from ..project.workspace import Workspace

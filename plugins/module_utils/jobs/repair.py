@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, RefusedError, adding_details
-from ..model.state import DamagedStateError, State
-from ..model.state_edit import StateEdit
+from ..model.states.edit import StateEdit
+from ..model.states.state import DamagedStateError, State
 from ..project.options import ProjectOptions, pick
 from ..project.rescue import Rescue
 from ..project.unlocking import unlock

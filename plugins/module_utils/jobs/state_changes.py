@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..model.state import State
-from ..model.state_diff import StateDiff
+from ..model.states.diff import StateDiff
+from ..model.states.state import State
 from ..project.workspace import Workspace
 from ..system.session import Session
 from .guards import refuse_unsound_state

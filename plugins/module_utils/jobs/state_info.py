@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..model.addresses import AddressPattern
-from ..model.state import Instance
-from ..project.checkout_marker import checkout_at
+from ..model.states.state import Instance
+from ..project.checkouts.marker import checkout_at
 from ..project.options import ProjectOptions, pick
 from ..system.session import Session
 from .outputs import read_state

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import InputError
 from .addresses import Address, leading_address
-from .state import Instance
+from .states.state import Instance
 
 # Providers put these where an object has no ID of its own.
 _NO_ID = (None, "", "none", "-", "id-attribute-not-set", "placeholder")

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import PlumblineError
 from ..model.events import RunLog
 from ..model.plan import Plan
-from ..model.state import output_result
+from ..model.states.state import output_result
 from .planning import PlanOptions, Proposal
 from .progress import Progress
 from .rescue import Rescue
@@ -39,7 +39,7 @@ def apply(workspace: Workspace, options: PlanOptions, proposal: Proposal | None,
     variables = workspace.variables
     if proposal and proposal.saved:
         # These are needed besides the plan. Versions without either feature refuse any variable here.
-        again = variables.has_ephemeral or workspace.configuration.backend_uses_variables
+        again = variables.has_ephemeral or workspace.state_blocks.use_variables
         arguments += [*options.apply_arguments, *(variables.arguments if again else ())]
         arguments.append(str(proposal.saved.path))
         return _apply_once(workspace, arguments, proposal.plan, label)

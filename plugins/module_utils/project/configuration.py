@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Callable
 
-from ..model.hcl_syntax import Attribute, Block, Body, HclSyntaxError, Source
+from ..model.hcl_syntax import Body, HclSyntaxError, Source
 from ..model.hcl_values import read_constant
 from ..system.files import read_text
 
-_BACKEND_BLOCKS = ("backend", "cloud")
-_STATE_BLOCKS = (*_BACKEND_BLOCKS, "encryption")
 _SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 _COLLECTION_TYPES = ("list", "map", "set", "tuple", "object")
 
@@ -41,15 +38,6 @@ class ModuleCall:
     def local_source(self) -> str | None:
         source = str(self.constants.get("source"))
         return source if source.startswith(("./", "../")) else None
-
-
-@dataclass(frozen=True)
-class BackendBlock:
-    type: str
-    file: str
-    # Changes with the block's content, but not with its layout or comments.
-    fingerprint: str
-    settings: tuple[str, ...]
 
 
 class Configuration:
@@ -107,79 +95,12 @@ class Configuration:
             if isinstance(document, Body):
                 for block in document.blocks("module"):
                     constants = {name: read_constant(item) for name, item in block.body.attributes.items()}
-                    yield ModuleCall("".join(block.labels), constants, _content(block.body))
+                    yield ModuleCall("".join(block.labels), constants, content_of(block.body))
                 continue
             for name, call in (item for group in objects(document.get("module")) for item in group.items()):
                 for settings in objects(call):
                     texts = {key: str(value).removeprefix("${").removesuffix("}") for key, value in settings.items()}
                     yield ModuleCall(name, settings, texts)
-
-    @cached_property
-    def backend(self) -> BackendBlock | None:
-        found = None
-        for source, kind, labels, content in self._settings_blocks(*_BACKEND_BLOCKS):
-            fingerprint = hashlib.sha256(json.dumps([kind, labels, content], sort_keys=True).encode()).hexdigest()
-            found = BackendBlock(labels[0] if labels else kind, source.name, fingerprint, tuple(content))
-        return found
-
-    @cached_property
-    def encrypts_state(self) -> bool:
-        return any(self._settings_blocks("encryption")) or bool(os.environ.get("TF_ENCRYPTION"))
-
-    @cached_property
-    def backend_uses_variables(self) -> bool:
-        """OpenTofu allows variables and locals in the backend and encryption blocks."""
-        content = json.dumps([block[3] for block in self._settings_blocks(*_STATE_BLOCKS)])
-        return "var." in content or "local." in content
-
-    def backend_files(self) -> dict[str, str]:
-        """Files with only what reaches the state, which therefore need no module and no provider."""
-        others = ("variable", "locals") if self.backend_uses_variables else ()
-        files = {}
-        for source, document in self.documents(*_STATE_BLOCKS, *others):
-            if isinstance(document, Body):
-                unwanted = _all_but(document, "terraform", *others)
-                unwanted += [
-                    item for block in document.blocks("terraform") for item in _all_but(block.body, *_STATE_BLOCKS)
-                ]
-                files[source.name] = _blank(source.text, unwanted)
-            else:
-                blocks = [
-                    {key: item[key] for key in _STATE_BLOCKS if key in item}
-                    for item in objects(document.get("terraform"))
-                ]
-                files[source.name] = json.dumps(
-                    {"terraform": blocks, **{k: document[k] for k in others if k in document}}
-                )
-        return files
-
-    def files_without_backend(self) -> dict[str, str]:
-        """The files that declare where state is kept and how, with that taken out."""
-        files = {}
-        for source, document in self.documents(*_STATE_BLOCKS):
-            if isinstance(document, Body):
-                found = [inner for block in document.blocks("terraform") for inner in block.body.blocks(*_STATE_BLOCKS)]
-                files[source.name] = _blank(source.text, found)
-            else:
-                blocks = [
-                    {k: v for k, v in item.items() if k not in _STATE_BLOCKS}
-                    for item in objects(document.get("terraform"))
-                ]
-                files[source.name] = json.dumps({**document, "terraform": blocks})
-        return files
-
-    def _settings_blocks(self, *kinds: str) -> Iterator[tuple[Source, str, list[str], Any]]:
-        for source, document in self.documents(*kinds):
-            if isinstance(document, Body):
-                for outer in document.blocks("terraform"):
-                    for block in outer.body.blocks(*kinds):
-                        yield source, block.type, list(block.labels), _content(block.body)
-                continue
-            for settings in objects(document.get("terraform")):
-                for kind in kinds:
-                    for content in objects(settings.get(kind)):
-                        labels = [key for key in content if key != "//" and kind == "backend"][:1]
-                        yield source, kind, labels, (objects(content[labels[0]]) or [{}])[0] if labels else content
 
 
 def parse(source: Source) -> Body | dict[str, Any]:
@@ -216,24 +137,12 @@ def _variable_settings(document: Body | dict[str, Any]) -> Iterator[tuple[str, d
         yield "".join(block.labels), settings
 
 
-def _content(body: Body) -> dict[str, Any]:
+def content_of(body: Body) -> dict[str, Any]:
+    """Each expression as text, without layout or comments."""
     content: dict[str, Any] = {
         name: "".join(token.text for token in attribute.tokens() if token.kind != "newline").replace("\r", "")
         for name, attribute in body.attributes.items()
     }
     for block in body.blocks():
-        content.setdefault(" ".join(("block", block.type, *block.labels)), []).append(_content(block.body))
+        content.setdefault(" ".join(("block", block.type, *block.labels)), []).append(content_of(block.body))
     return content
-
-
-def _blank(text: str, items: Sequence[Attribute | Block]) -> str:
-    """Take out the items but keep their line breaks, so that diagnostics still give the right line."""
-    parts, position = [], 0
-    for item in sorted(items, key=lambda item: item.start):
-        parts += [text[position : item.start], "\n" * text.count("\n", item.start, item.end)]
-        position = item.end
-    return "".join([*parts, text[position:]])
-
-
-def _all_but(body: Body, *types: str) -> list[Attribute | Block]:
-    return [item for item in body.items if not (isinstance(item, Block) and item.type in types)]

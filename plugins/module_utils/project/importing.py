@@ -15,8 +15,8 @@ from ..model.hcl_syntax import Source
 from ..model.hcl_values import quote
 from ..model.imports import Import
 from ..model.plan import Change, Plan
-from ..model.state import Instance, State
-from ..model.state_index import StateIndex
+from ..model.states.index import StateIndex
+from ..model.states.state import Instance, State
 from ..system.files import read_text, write_atomically
 from .sandbox import Sandbox
 from .saved_plan import SavedPlan

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..system.files import write_atomically
 from ..system.locks import locked
 from ..system.session import Session
-from .backend_settings import split_init_arguments
+from .backends.settings import split_init_arguments
 from .options import ProjectOptions
 
 _Result = TypeVar("_Result")

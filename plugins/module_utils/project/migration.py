@@ -24,7 +24,7 @@ def migrate(workspace: Workspace) -> bool:
     if previous.record:
         previous.record.write(data_directory)
     arguments = ["-migrate-state", "-force-copy", *workspace.options.lock_arguments]
-    arguments += workspace.chooser.init_arguments(choice.settings)
+    arguments += workspace.desks.init_arguments(choice.settings)
     place = Place(workspace.directory, data_directory, environment=workspace.place.environment)
     workspace.session.check_running()
     with workspace.session.finishing():

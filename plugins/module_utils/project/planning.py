@@ -15,7 +15,7 @@ from ..model.digest import fingerprints, plan_digest
 from ..model.events import RunLog
 from ..model.plan import Plan
 from ..model.plan_document import read_plan_document
-from ..model.state import State
+from ..model.states.state import State
 from .progress import Progress
 from .saved_plan import SavedPlan
 from .workspace import Workspace

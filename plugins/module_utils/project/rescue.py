@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import PlumblineError, RefusedError
 from ..model.events import RunLog
-from ..model.state import State
+from ..model.states.state import State
 from ..system.files import PRIVATE, write_atomically
 from ..system.locks import locked, try_lock
 from .workspace import Workspace

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from ..cli.runner import Place
 from ..model.backend import Backend
-from ..model.state import State
+from ..model.states.state import State
 from ..stores.file import FileStore
 from ..system.files import levels_climbed, link_surroundings, write_atomically
+from .backends.workspace_list import LocalWorkspaces
 from .installation import private_data_directory
 from .workspace import Workspace
-from .workspace_list import LocalWorkspaces
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Sandbox:
         """Modules and providers are the project's own, so run commands here through `Workspace.with_installation`."""
         session, project = workspace.session, workspace.directory
         directory = link_surroundings(project, session.new_directory("sandbox"), _levels_needed(workspace))
-        edited = workspace.configuration.files_without_backend()
+        edited = workspace.state_blocks.files_without_these()
         for name in {*os.listdir(project), ".terraform", ".terraform.lock.hcl"}:
             if name in edited:
                 (directory / name).write_text(edited[name], "utf-8")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError, RefusedError
 from ..model.backend import Backend
-from ..model.state import State
+from ..model.states.state import State
 from ..model.wire import protobuf_fields, unpack
 from ..system.files import write_atomically
 from .configuration import Configuration

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..errors import RefusedError
-from ..model.state import UPGRADE_HINT
+from ..model.states.state import UPGRADE_HINT
 from .options import ProjectOptions
 
 UNFINISHED_UPGRADE = "unfinished-upgrade.json"

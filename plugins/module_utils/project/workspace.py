@@ -16,20 +16,22 @@ from ..cli.runner import Place, TerraformRunner
 from ..errors import InputError
 from ..model.backend import Backend
 from ..model.hcl_syntax import HclSyntaxError
-from ..model.state import UPGRADE_HINT, State
+from ..model.states.state import UPGRADE_HINT, State
 from ..stores.backend import BackendStore
 from ..stores.base import StateStore
 from ..stores.file import FileStore
 from ..system.locks import locked
 from ..system.session import Session
-from .backend_choice import BackendChooser, Choice
-from .checkout_marker import checkout_at
+from .backends.blocks import StateBlocks
+from .backends.choice import BackendChooser, Choice
+from .backends.desk import Desks
+from .backends.workspace_list import LocalWorkspaces, RemoteWorkspaces, WorkspaceList
+from .checkouts.marker import checkout_at
 from .configuration import Configuration
 from .installation import Installation, private_data_directory
 from .options import ProjectOptions
 from .upgrade_signs import refuse_unless_upgraded
 from .variables import Variables
-from .workspace_list import LocalWorkspaces, RemoteWorkspaces, WorkspaceList
 
 _Result = TypeVar("_Result")
 OLDEST_FOR_PLANS = (1, 3)
@@ -75,10 +77,16 @@ class Workspace:
         return Variables(self.session, replace(self.options, variables_files=files), self.configuration)
 
     @cached_property
+    def state_blocks(self) -> StateBlocks:
+        return StateBlocks(self.configuration)
+
+    @cached_property
+    def desks(self) -> Desks:
+        return Desks(self.session, self.options, self.state_blocks, lambda: self.runner, lambda: self.variables)
+
+    @cached_property
     def chooser(self) -> BackendChooser:
-        return BackendChooser(
-            self.session, self.options, self.configuration, lambda: self.runner, lambda: self.variables
-        )
+        return BackendChooser(self.desks)
 
     @cached_property
     def choice(self) -> Choice:
@@ -97,7 +105,7 @@ class Workspace:
     @cached_property
     def desk(self) -> Place:
         """Where commands run that need the state but no provider. It is on the default workspace."""
-        return self.chooser.desk(self.choice.record, self.choice.settings)
+        return self.desks.place(self.choice.record, self.choice.settings)
 
     @cached_property
     def place(self) -> Place:
@@ -105,7 +113,7 @@ class Workspace:
         data_directory = private_data_directory(self.runner, self.options)
         if self.choice.record:
             self.choice.record.write(data_directory)
-        return Place(self.directory, data_directory, self.name, self.chooser.environment(self.choice.record))
+        return Place(self.directory, data_directory, self.name, self.desks.environment(self.choice.record))
 
     @cached_property
     def installation(self) -> Installation:
@@ -132,7 +140,7 @@ class Workspace:
     @cached_property
     def store(self) -> StateStore:
         """Reading through it creates a missing workspace, so ask `exists` first."""
-        if self.state_path and not self.configuration.encrypts_state:
+        if self.state_path and not self.state_blocks.encrypt:
             return FileStore(self.session, self.state_path, self.options.lock_timeout)
         place = replace(self.desk, workspace=self.name)
         if self.state_path:
@@ -200,7 +208,7 @@ class Workspace:
     def require_readable(self) -> None:
         """Where the files cannot be read here, Terraform says best what is wrong with them."""
         try:
-            _read = self.configuration.backend, self.configuration.variables
+            _read = self.state_blocks.backend, self.configuration.variables
         except HclSyntaxError as error:
             found = self.runner.validate(Place(self.directory, self.session.new_directory("data")))
             found = [item for item in found if item.is_error and not item.asks_for_init]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..cli.failures import CommandError
 from ..cli.runner import Place, TerraformRunner, json_part
-from ..model.state import State
+from ..model.states.state import State
 from .base import StateStore
 
 

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from ..errors import RefusedError
-from ..model.state import State
+from ..model.states.state import State
 from ..system.files import write_atomically
 from ..system.session import Session
 

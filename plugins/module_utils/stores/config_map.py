@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RefusedError
-from ..model.state import State
+from ..model.states.state import State
 from ..system.cluster import CONFLICT, Cluster, ClusterError
 from ..system.session import Session
 from .base import StateStore

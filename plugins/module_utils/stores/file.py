@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError, RefusedError
-from ..model.state import EncryptedStateError, State
+from ..model.states.state import EncryptedStateError, State
 from ..system.files import PRIVATE
 from ..system.session import Session
 from .base import StateStore

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ...module_utils.model.redaction import DISTINCTIVE_LENGTH, leaves, marked_parts
-from ...module_utils.model.state import Instance
+from ...module_utils.model.states.state import Instance
 
 
 def public_attributes(instance: Instance) -> dict[str, Any]:

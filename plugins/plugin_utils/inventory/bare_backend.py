@@ -9,7 +9,8 @@ from typing import Any
 from ...module_utils.errors import InputError
 from ...module_utils.model.backend import write_settings
 from ...module_utils.model.hcl_values import quote
-from ...module_utils.project.backend_settings import backend_settings, constants_in
+from ...module_utils.project.backends.blocks import StateBlocks
+from ...module_utils.project.backends.settings import backend_settings, constants_in
 from ...module_utils.project.configuration import Configuration
 from ...module_utils.project.options import ProjectOptions
 from ...module_utils.system.session import Session
@@ -49,7 +50,9 @@ def _write(project: ProjectOptions, block: str) -> None:
 def _located_settings(session: Session, kind: str, options: ProjectOptions, bases: list[Path]) -> dict[str, Any]:
     defaults = _LOCAL_DEFAULTS if kind == "local" else {}
     settings: dict[str, Any] = dict(defaults)
-    for text in backend_settings(session, options, Configuration(options.directory, lambda: False)):
+    for text in backend_settings(
+        session, options, StateBlocks(Configuration(options.directory, lambda: False)).backend
+    ):
         settings.update(constants_in(text))
 
     def located(value: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...module_utils.errors import InputError
-from ...module_utils.model.state import Instance
+from ...module_utils.model.states.state import Instance
 from ...module_utils.system.session import Session
 from .attributes import public_attributes
 from .machines import live_instances

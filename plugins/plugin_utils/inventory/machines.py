@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 from ...module_utils.errors import InputError
 from ...module_utils.jobs.outputs import named_output
 from ...module_utils.model.addresses import Address, Step
-from ...module_utils.model.state import Instance
+from ...module_utils.model.states.state import Instance
 from .attributes import public_attributes
 from .sources import Reading
 

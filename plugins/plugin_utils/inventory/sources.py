@@ -12,7 +12,7 @@ from typing import Any
 from ...module_utils.errors import InputError
 from ...module_utils.jobs.outputs import read_state
 from ...module_utils.model.backend import Backend
-from ...module_utils.model.state import State
+from ...module_utils.model.states.state import State
 from ...module_utils.options.kubernetes import KUBERNETES
 from ...module_utils.options.project import BACKEND, BINARY, STATE_FILE, VARIABLES, Spec
 from ...module_utils.project.options import ProjectOptions, pick

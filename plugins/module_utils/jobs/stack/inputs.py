@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...model.stack_graph import OutputReference
-from ...model.state import State
+from ...model.states.state import State
 from .units import Unit
 
 

@@ -74,7 +74,7 @@ class UnitFactory:
             raise InputError(f"No unit declares the variable {', '.join(unused)}. Correct the name, or remove it.")
 
     def _shared_settings(self, name: str, workspace: Workspace) -> dict[str, Any]:
-        block = workspace.configuration.backend
+        block = workspace.state_blocks.backend
         if block is None:
             return dict(self._backend_config)
         # A file may hold the key. Where several units would then share one, that is refused later.

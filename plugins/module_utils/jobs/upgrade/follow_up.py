@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...model.lock_file import LOCK_FILE
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.report import Report, describe
 from ...project.options import ProjectOptions
 from .draft import FileChange

@@ -12,10 +12,10 @@ from typing import Any
 from ...cli.failures import CommandError
 from ...cli.runner import TerraformRunner
 from ...errors import InputError, PlumblineError, RefusedError
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.route import choose_route, choose_target
 from ...model.upgrade.state_formats import blank_successor
-from ...project.checkout_marker import MARKER
+from ...project.checkouts.marker import MARKER
 from ...project.options import ProjectOptions, pick
 from ...system.locks import locked
 from ...system.session import Session

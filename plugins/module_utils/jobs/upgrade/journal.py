@@ -12,7 +12,7 @@ from typing import Any
 
 from ...cli.runner import TerraformRunner
 from ...errors import RefusedError
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.route import V13, Standing, generation
 from ...project.options import ProjectOptions
 from ...project.upgrade_signs import UNFINISHED_UPGRADE

@@ -12,7 +12,7 @@ from ...cli.runner import TerraformRunner, json_part
 from ...errors import RefusedError
 from ...model.plan import Plan
 from ...model.plan_document import read_plan_document
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.differences import Difference, from_old_plan, from_plan
 from ...model.upgrade.route import MODERN, V11, V12, generation
 from ...model.upgrade.state_formats import with_counts_marked, with_outputs_kept, with_sensitive_marks

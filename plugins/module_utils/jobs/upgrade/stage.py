@@ -11,14 +11,15 @@ from ...cli.runner import Place
 from ...model.backend import Backend
 from ...model.hcl_syntax import Source
 from ...model.hcl_values import quote
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.modules import Edit, edited, enclosing, removal
 from ...model.upgrade.requirements import required_versions
 from ...model.upgrade.route import V11
 from ...model.upgrade.syntax import stored_paths
+from ...project.backends.blocks import StateBlocks
+from ...project.backends.workspace_list import LocalWorkspaces
 from ...project.configuration import Configuration
 from ...project.options import ProjectOptions
-from ...project.workspace_list import LocalWorkspaces
 from ...system.files import read_text, write_atomically
 from ...system.session import Session
 from .draft import Draft
@@ -51,7 +52,7 @@ class Stage:
     def write_for_planning(self, generation: int) -> None:
         """With no backend to reach, no version to turn a binary away, and paths that read as they do in the project."""
         self.write_as_is()
-        without_backend = Configuration(self.directory, lambda: True).files_without_backend()
+        without_backend = StateBlocks(Configuration(self.directory, lambda: True)).files_without_these()
         texts = {self._draft.root.directory / name: text for name, text in without_backend.items()}
         for module in self._draft.modules:
             for path in (Path(source.name) for source in module.sources()):

@@ -10,11 +10,12 @@ from typing import Any
 from ...cli.runner import TerraformRunner
 from ...errors import InputError, RefusedError
 from ...model.backend import Backend
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.syntax import modernise_backend_config
-from ...project.backend_choice import BackendChooser
-from ...project.backend_memory import BackendMemory
-from ...project.backend_settings import backend_settings
+from ...project.backends.blocks import StateBlocks
+from ...project.backends.choice import BackendChooser
+from ...project.backends.memory import BackendMemory
+from ...project.backends.settings import backend_settings
 from ...project.configuration import Configuration
 from ...project.options import ProjectOptions
 from ...project.rescue import Rescue
@@ -39,7 +40,7 @@ class States:
         self._session = session
         self._project = project = Workspace(session, options, runner=target)
         self._previous = self._inherited_backend(project.chooser)
-        if self._previous and (block := project.configuration.backend):
+        if self._previous and (block := project.state_blocks.backend):
             written = {name.removeprefix("block ") for name in block.settings}
             given = {name: value for name, value in self._previous.config.items() if value not in (None, [], {})}
             options = replace(options, backend_config={name: given[name] for name in given if name not in written})
@@ -70,7 +71,7 @@ class States:
     def _options_for(
         self, runner: TerraformRunner, configuration: Configuration, settings: Mapping[str, Any]
     ) -> OptionsAside:
-        block = configuration.backend
+        block = StateBlocks(configuration).backend
         given = modernise_backend_config(block.type if block else "", self.options.backend_config, runner.version)
         changes: dict[str, Any] = {"required_version": None, "backend_config": {**given, **settings}}
         if not runner.version.at_least(0, 12):
@@ -81,7 +82,7 @@ class States:
     def _inherited_backend(self, chooser: BackendChooser) -> Backend | None:
         """The backend that the project was initialised for, where the task names none."""
         project = self._project
-        block = project.configuration.backend
+        block = project.state_blocks.backend
         used = sorted({str(entry.backend) for entry in BackendMemory(project.options).entries()})
         if len(used) > 1:
             raise RefusedError(
@@ -90,7 +91,7 @@ class States:
             )
         if chooser.previous and (not block or block.type != chooser.previous.backend.type):
             raise self._backend_changed()
-        if not chooser.previous or backend_settings(self._session, project.options, project.configuration):
+        if not (block and chooser.previous) or backend_settings(self._session, project.options, block):
             return None
         return chooser.previous_choice().backend
 
@@ -98,7 +99,7 @@ class States:
         now, before = named.backend.location, self._previous.location if self._previous else {}
         if any(now[name] != before[name] for name in now.keys() & before.keys() - {"endpoint", "endpoints"}):
             raise self._backend_changed()
-        if named.state_path and named.configuration.encrypts_state:
+        if named.state_path and named.state_blocks.encrypt:
             raise InputError(
                 "terraform_upgrade cannot rewrite a local state that is encrypted. Run the new OpenTofu on it."
             )

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from ...cli.failures import CommandError
 from ...cli.runner import TerraformRunner
 from ...errors import RefusedError
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.modules import Module
 from ...model.upgrade.requirements import admit_version
 from ...model.upgrade.route import MODERN, OPENTOFU, V11, V13, Standing, generation
 from ...model.upgrade.syntax import modernise
 from ...model.versions import Version
-from ...project.backend_memory import Record
+from ...project.backends.memory import Record
 from ...project.options import ProjectOptions
 from ...project.workspace import Workspace
 from .draft import Draft

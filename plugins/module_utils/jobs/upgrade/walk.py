@@ -11,7 +11,7 @@ from ...cli.runner import TerraformRunner
 from ...errors import PlumblineError, RefusedError
 from ...model.hcl_syntax import Source
 from ...model.lock_file import full_address
-from ...model.state import State
+from ...model.states.state import State
 from ...model.upgrade.differences import Allowance
 from ...model.upgrade.lists import keep_lists_flat
 from ...model.upgrade.modules import edited

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...errors import PlumblineError, RefusedError
-from ...model.state import State
+from ...model.states.state import State
 from ...model.versions import Version
 from ...project.options import ProjectOptions
 from ...project.workspace import Workspace

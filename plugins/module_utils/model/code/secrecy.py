@@ -12,7 +12,7 @@ from ..backend import Backend
 from ..hcl_syntax import HclSyntaxError, Source
 from ..hcl_values import quote
 from ..redaction import MASK, Redactor, leaves
-from ..secret_names import secret_paths
+from ..states.secret_names import secret_paths
 from .tree import Block
 from .values import Expression
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from ..hcl_syntax import Attribute, Block, Body, Source, Token
-from ..state import State
+from ..states.state import State
 from .modules import Edit, Module, dotted_names, edited, expressions, replacing, text_of
 from .names import LABELS, Names, prefix_of
 

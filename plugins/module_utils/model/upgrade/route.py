@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from ...errors import InputError, RefusedError
-from ..state import CURRENT_FORMAT, State
+from ..states.state import CURRENT_FORMAT, State
 from ..versions import Version
 
 TERRAFORM, OPENTOFU = "Terraform", "OpenTofu"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..plan import Plan
-from ..state import CURRENT_FORMAT, PROVIDER_ADDRESS, Instance, State, provider_source
+from ..states.state import CURRENT_FORMAT, PROVIDER_ADDRESS, Instance, State, provider_source
 from ..versions import Version
 
 

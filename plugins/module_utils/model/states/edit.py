@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError, PlumblineError
-from .addresses import Address
-from .lock_file import DEFAULT_REGISTRIES, full_address
+from ...errors import InputError, PlumblineError
+from ..addresses import Address
+from ..lock_file import DEFAULT_REGISTRIES, full_address
+from .index import StateIndex
+from .moves import Move, carry_out
 from .state import PROVIDER_ADDRESS, State, provider_source
-from .state_index import StateIndex
-from .state_moves import Move, carry_out
 
 _SOURCE = re.compile(r"([\w.:-]+/)?[\w-]+/[\w-]+", re.ASCII)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..errors import InputError, RefusedError
-from .addresses import Address, Step
+from ...errors import InputError, RefusedError
+from ..addresses import Address, Step
+from ..versions import Version
 from .state import CURRENT_FORMAT, Instance, State
-from .versions import Version
 
 
 @dataclass

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ..model.hcl_syntax import Body, Source
-from ..system.files import read_text
-from .configuration import Configuration, objects, parse
+from ...system.files import read_text
+from .blocks import BackendBlock
 
 _NAMING_A_CLUSTER = ("host", "config_path", "config_paths", "config_context", "in_cluster_config", "load_config_file")
 _NAMING_VARIABLES = ("KUBE_HOST", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_IN_CLUSTER_CONFIG")
 
 
-def cluster_settings(configuration: Configuration, given: Collection[str]) -> dict[str, Any]:
+def cluster_settings(block: BackendBlock, given: Collection[str]) -> dict[str, Any]:
     """Nothing where a cluster is named in another way, so that neither state nor token goes to the wrong one."""
-    names = {*given, *_names_in_block(configuration)}
+    names = {*given, *block.settings}
     if names.intersection(_NAMING_A_CLUSTER) or any(map(os.environ.get, _NAMING_VARIABLES)):
         return {}
     host, authority = os.environ["K8S_AUTH_HOST"], os.environ.get("K8S_AUTH_SSL_CA_CERT")
@@ -32,16 +31,3 @@ def cluster_settings(configuration: Configuration, given: Collection[str]) -> di
     elif authority:
         settings["cluster_ca_certificate"] = read_text(Path(authority), "The certificate in K8S_AUTH_SSL_CA_CERT")
     return {name: value for name, value in settings.items() if name not in names}
-
-
-def _names_in_block(configuration: Configuration) -> Iterator[str]:
-    for name, text in configuration.backend_files().items():
-        document = parse(Source(text, name))
-        if isinstance(document, Body):
-            for outer in document.blocks("terraform"):
-                yield from (name for block in outer.body.blocks("backend") for name in block.body.attributes)
-        else:
-            backends = [
-                backend for outer in objects(document.get("terraform")) for backend in objects(outer.get("backend"))
-            ]
-            yield from (name for backend in backends for block in objects(backend.get("kubernetes")) for name in block)

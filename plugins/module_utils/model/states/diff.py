@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .redaction import MASK, Redactor
+from ..redaction import MASK, Redactor
 from .state import Instance, State
 
 _SHOWN_LINES = 2000

@@ -6,16 +6,16 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..cli.failures import CommandError
-from ..errors import InputError, RefusedError
-from ..model.hcl_syntax import Body
-from ..model.hcl_values import constant_from, quote
-from ..model.lock_file import DEFAULT_REGISTRIES, LOCK_FILE, full_address, read_entries
-from ..model.versions import Version
-from ..system.files import read_text, write_atomically
-from .configuration import Configuration, objects
-from .installation import installation_lock
-from .workspace import Workspace
+from ...cli.failures import CommandError
+from ...errors import InputError, RefusedError
+from ...model.hcl_syntax import Body
+from ...model.hcl_values import constant_from, quote
+from ...model.lock_file import DEFAULT_REGISTRIES, LOCK_FILE, full_address, read_entries
+from ...model.versions import Version
+from ...system.files import read_text, write_atomically
+from ..configuration import Configuration, objects
+from ..installation import installation_lock
+from ..workspace import Workspace
 
 OLD_PINS_FILE = "plumbline-providers.tf"
 

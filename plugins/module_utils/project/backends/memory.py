@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..model.backend import Backend
-from ..system.files import write_atomically
-from ..system.sealing import Seal
-from .options import ProjectOptions
+from ...model.backend import Backend
+from ...system.files import write_atomically
+from ...system.sealing import Seal
+from ..options import ProjectOptions
 
 RECORD_FILE = "terraform.tfstate"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..errors import InputError, RefusedError
-from .addresses import Address, Step
-from .state_index import StateIndex
+from ...errors import InputError, RefusedError
+from ..addresses import Address, Step
+from .index import StateIndex
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError
-from .addresses import Step
-from .redaction import marked_parts, mask_marked
+from ...errors import InputError
+from ..addresses import Step
+from ..redaction import marked_parts, mask_marked
+from ..versions import Version
+from .marks import mark, without_types
 from .secret_names import secret_paths
-from .state_marks import mark, without_types
-from .versions import Version
 
 CURRENT_FORMAT = 4
 UPGRADE_HINT = "Bring the project up to date with plumbline.terraform.terraform_upgrade."
@@ -153,7 +153,7 @@ class State:
     def resources(self) -> list[Any]:
         """In the shape of the current format, whatever the state's own."""
         if self.format < CURRENT_FORMAT:
-            from .old_state import read_resources
+            from .old_format import read_resources
 
             return list(read_resources(self.document))
         return self.document.get("resources") or []
@@ -200,7 +200,7 @@ class State:
 
     def with_resources(self, resources: list[dict[str, Any]]) -> State:
         if self.format < CURRENT_FORMAT:
-            from .old_state import write_modules
+            from .old_format import write_modules
 
             return self.with_fields(modules=write_modules(self.document, resources))
         return self.with_fields(resources=resources)

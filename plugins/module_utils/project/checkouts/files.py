@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import RefusedError
-from ..model.state import DamagedStateError, State
-from ..stores.config_map import STATE_KEY
-from ..system.files import write_atomically
+from ...errors import RefusedError
+from ...model.states.state import DamagedStateError, State
+from ...stores.config_map import STATE_KEY
+from ...system.files import write_atomically
+from ..configuration import Configuration
 from .checkout import Checkout, checksum
-from .checkout_providers import OLD_PINS_FILE
-from .configuration import Configuration
+from .providers import OLD_PINS_FILE
 
 
 class Refresh:

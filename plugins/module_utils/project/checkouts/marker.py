@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..system.session import Session
+from ...system.session import Session
 
 if TYPE_CHECKING:
     from .checkout import Checkout

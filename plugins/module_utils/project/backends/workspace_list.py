@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..cli.failures import CommandError
-from ..cli.runner import Place, TerraformRunner
-from ..errors import RefusedError
-from ..model.backend import Backend
-from .options import ProjectOptions
+from ...cli.failures import CommandError
+from ...cli.runner import Place, TerraformRunner
+from ...errors import RefusedError
+from ...model.backend import Backend
+from ..options import ProjectOptions
 
 
 class WorkspaceList(ABC):

@@ -11,21 +11,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..cli.runner import TerraformRunner
-from ..errors import InputError, RefusedError
-from ..model.hcl_syntax import Attribute, Source
-from ..model.hcl_values import constant_from, read_constant
-from ..model.state import DamagedStateError
-from ..model.versions import Version
-from ..stores.config_map import STATE_KEY
-from ..stores.file import FileStore
-from ..stores.terraformer import TerraformerObjects
-from ..system.cluster import Cluster
-from ..system.files import read_text, write_atomically
-from ..system.locks import locked
-from ..system.session import Session
-from .checkout_marker import MARKER
-from .options import ProjectOptions
+from ...cli.runner import TerraformRunner
+from ...errors import InputError, RefusedError
+from ...model.hcl_syntax import Attribute, Source
+from ...model.hcl_values import constant_from, read_constant
+from ...model.states.state import DamagedStateError
+from ...model.versions import Version
+from ...stores.config_map import STATE_KEY
+from ...stores.file import FileStore
+from ...stores.terraformer import TerraformerObjects
+from ...system.cluster import Cluster
+from ...system.files import read_text, write_atomically
+from ...system.locks import locked
+from ...system.session import Session
+from ..options import ProjectOptions
+from .marker import MARKER
 
 FORMAT = 1
 LOCK = ".plumbline-checkout.lock"

@@ -7,20 +7,21 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import InputError
-from ..model.backend import Backend, write_settings
-from ..model.hcl_syntax import Body, Source
-from ..model.hcl_values import read_constant
-from ..system.files import read_text
-from ..system.session import Session
-from .backend_memory import Record
-from .configuration import Configuration, parse
-from .options import ProjectOptions
+from ...errors import InputError
+from ...model.backend import Backend, write_settings
+from ...model.hcl_syntax import Body, Source
+from ...model.hcl_values import read_constant
+from ...system.files import read_text
+from ...system.session import Session
+from ..configuration import parse
+from ..options import ProjectOptions
+from .blocks import BackendBlock
+from .memory import Record
 
 _FLAG = "backend-config"
 
 
-def backend_settings(session: Session, options: ProjectOptions, configuration: Configuration) -> list[str]:
+def backend_settings(session: Session, options: ProjectOptions, block: BackendBlock | None) -> list[str]:
     """The text of each backend file to pass to `init`."""
     sources = split_init_arguments()[0]
     texts = [
@@ -32,11 +33,11 @@ def backend_settings(session: Session, options: ProjectOptions, configuration: C
     if options.backend_config:
         texts.append(_lines(options.backend_config))
     # A task that names no settings goes on with the backend that was last used.
-    if _could_use_cluster_credential(configuration) and (texts or not Record.read(options.data_directory)):
+    if block and _could_use_cluster_credential(block) and (texts or not Record.read(options.data_directory)):
         from .cluster_credential import cluster_settings
 
         given = [name for text in texts for name in constants_in(text)]
-        texts += filter(None, [_lines(cluster_settings(configuration, given))])
+        texts += filter(None, [_lines(cluster_settings(block, given))])
     # Known before `init` runs, because its errors quote the lines they are about.
     for text in texts:
         session.redactor.add(Backend(config=constants_in(text)).credentials())
@@ -61,9 +62,8 @@ def split_init_arguments() -> tuple[list[str], list[str]]:
     return settings, others
 
 
-def _could_use_cluster_credential(configuration: Configuration) -> bool:
-    block = configuration.backend
-    return bool(os.environ.get("K8S_AUTH_HOST")) and block is not None and block.type == "kubernetes"
+def _could_use_cluster_credential(block: BackendBlock) -> bool:
+    return bool(os.environ.get("K8S_AUTH_HOST")) and block.type == "kubernetes"
 
 
 def _lines(settings: Mapping[str, object]) -> str:

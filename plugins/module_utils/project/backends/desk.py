@@ -1,0 +1,84 @@
+"""Reach a backend from a desk: a stand-in for the project that holds only its backend block.
+
+That takes milliseconds, needs no module or provider, and writes nothing that another task reads.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Callable
+
+from ...cli.failures import CommandError
+from ...cli.runner import Place, TerraformRunner
+from ...system.files import levels_climbed, link_surroundings
+from ...system.session import Session
+from ..options import ProjectOptions
+from ..variables import Variables
+from .blocks import StateBlocks
+from .memory import Record
+
+_READ_BY_TERRAFORM = re.compile(
+    r"^\.terraform(\.lock\.hcl)?$|\.tfstate|\.(tf|tofu|tfvars|tftest\.hcl)(\.json)?$|^tests$"
+)
+
+
+@dataclass(frozen=True)
+class Desks:
+    session: Session
+    options: ProjectOptions
+    blocks: StateBlocks
+    # Asked for only where they are needed, since each has a cost.
+    runner: Callable[[], TerraformRunner]
+    variables: Callable[[], Variables]
+
+    def place(self, record: Record | None, settings: tuple[str, ...] = ()) -> Place:
+        files = self.blocks.files_with_only_these()
+        project = self.options.directory
+        levels = levels_climbed(" ".join([*files.values(), *settings, str(record and record.document)]))
+        directory = link_surroundings(project, self.session.new_directory("desk"), levels)
+        with_variables = self.blocks.use_variables
+        for name in os.listdir(project):
+            # Settings may name files in the project. State must stay out of reach, or `init` would offer to move it.
+            if not _READ_BY_TERRAFORM.search(name) or (with_variables and ".tfvars" in name):
+                os.symlink(project / name, directory / name)
+        for name, text in files.items():
+            (directory / name).write_text(text, "utf-8")
+        data_directory = self.session.new_directory("data")
+        if record:
+            record.write(data_directory)
+        return Place(directory, data_directory, environment=self.environment(record))
+
+    def environment(self, record: Record | None) -> dict[str, str]:
+        """What every command needs in order to reach the state."""
+        block = self.blocks.backend
+        environment = self.variables().environment if self.blocks.use_variables else {}
+        if block and block.type in ("cloud", "remote"):
+            # HCP Terraform has no default workspace, and a task's own data directory has none selected.
+            named = record.backend.config.get("workspaces") if record and block.type == "cloud" else None
+            if (name := (named or {}).get("name") or self.options.workspace_name(follow_selection=True)) != "default":
+                environment["TF_WORKSPACE"] = name
+        return environment
+
+    def init_arguments(self, settings: tuple[str, ...]) -> list[str]:
+        files = [self.session.new_file("backend.hcl", text) for text in settings]
+        early = self.variables().arguments if self.blocks.use_variables else []
+        return ["-input=false", "-no-color", *(f"-backend-config={path}" for path in files), *early]
+
+    def initialise(self, settings: tuple[str, ...]) -> Record | None:
+        """After the backend, `init` goes on to install the providers that the state names. It is given none to find."""
+        desk, nowhere = self.place(None, settings), self.session.new_directory("no-providers")
+        try:
+            self.runner().run(desk, "init", f"-plugin-dir={nowhere}", *self.init_arguments(settings))
+        except CommandError as error:
+            if "provider" not in error.stderr.lower() or not Record.read(desk.data_directory or desk.directory):
+                raise
+        return Record.read(desk.data_directory or desk.directory)
+
+    def wants_init(self, record: Record) -> bool:
+        try:
+            self.runner().run(self.place(record), "workspace", "list")
+        except CommandError as error:
+            return error.asks_for_init
+        return False
