@@ -251,5 +251,5 @@ def _sshd(directory, shared, prefix):
             "ansible_ssh_private_key_file": str(directory / "client"),
             "ansible_ssh_args": "-F /dev/null -o ControlMaster=auto -o ControlPersist=5s",
             "ansible_ssh_common_args": "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR",
-            "ansible_control_path": f"/tmp/plumbline-test-ssh-{secrets.token_hex(6)}",
+            "ansible_control_path": f"/tmp/plumbline-test-ssh-{secrets.token_hex(6)}-%%r",
         }
