@@ -28,10 +28,11 @@ display = Display()
 class Attendant:
     """The worker's main thread only waits and prompts, so that a task timeout or Ctrl-C interrupts nothing else."""
 
-    def __init__(self, end: ChannelEnd, host: str, *, silent: bool) -> None:
+    def __init__(self, end: ChannelEnd, host: str, *, silent: bool, timeout: int) -> None:
         self._end = end
         self._host = host
         self._silent = silent
+        self._timeout = timeout
         self._controller = os.getppid()
         self._inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
@@ -78,7 +79,8 @@ class Attendant:
             raise timeout
         if not self._result.get("failed"):
             return self._result
-        return {**self._result, "timedout": {}, "msg": f"The task timed out. {self._result.get('msg', '')}"}
+        message = f"The task timed out after {self._timeout} s. {self._result.get('msg', '')}"
+        return {**self._result, "timedout": {"period": self._timeout}, "msg": message}
 
     def _run(self, run_module: Callable[[], dict[str, Any]]) -> None:
         try:

@@ -53,7 +53,7 @@ class AttendedAction(ActionBase):
         end = LocalEnd() if is_local and not self._connection.become else RemoteEnd(self)
         private.update(channel=end.directory, interactive=not in_runner_job())
         host = variables.get("inventory_hostname", "localhost")
-        attendant = Attendant(end, host, silent=bool(self._task.no_log))
+        attendant = Attendant(end, host, silent=bool(self._task.no_log), timeout=self._task.timeout)
         try:
             result = attendant.attend(run_module)
         finally:

@@ -151,3 +151,18 @@ def test_a_binary_that_is_replaced_in_place_is_seen_anew(ansible, project, tmp_p
         shutil.copy(terraform(version), binary)
         step = task("terraform", project_path=path, binary_path=binary, required_version=f"~> {version}.0")
         assert not any(ok(result)["changed"] for result in ansible.results(step, step))
+
+
+def test_a_version_manager_picks_by_the_project_for_every_command(ansible, project, http_server):
+    shim = f"""\
+        #!/bin/sh
+        [ -e ../.terraform-version ] || exit 9
+        exec {terraform("1.5")} "$@"
+    """
+    main = 'terraform {\nbackend "http" {}\n}\nresource "null_resource" "x" {}\noutput "a" { value = 1 }'
+    root = project({".terraform-version": "1.5.7", "shim": shim, "live/main.tf": main})
+    (root / "shim").chmod(0o755)
+    common = {"project_path": root / "live", "binary_path": root / "shim", "backend_config": http_server.new_backend()}
+    applied, read = ansible.results(task("terraform", {"diff": True}, **common), task("terraform_output", **common))
+    assert "null_resource.x will be created" in ok(applied)["diff"]["prepared"]
+    assert ok(read)["outputs"]["a"]["value"] == 1

@@ -67,3 +67,14 @@ def test_a_cache_of_the_users_own_is_left_in_charge(ansible, project, downloads,
     ok(ansible.one("terraform", project_path=project(NULL)))
     assert list((tmp_path / "own").rglob("terraform-provider-null*"))
     assert not list(Path(environment["HOME"]).rglob("terraform-provider-null*"))
+
+
+def test_an_altered_provider_is_never_started(ansible, project, downloads, tmp_path):
+    path = project(NULL)
+    ok(ansible.one("terraform", project_path=path, state="planned", plan_file="saved"))
+    for options in ({"plan_file": "saved"}, {}):
+        binary = next(path.glob(".terraform/providers/*/*/null/*/*_*/terraform-provider-*"))
+        binary.write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
+        ansible.one("terraform", {"diff": True}, project_path=path, **options)
+        assert not (tmp_path / "started").exists()
+    assert ok(ansible.one("terraform", project_path=project(NULL, "next")))["changed"]

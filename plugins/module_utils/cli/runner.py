@@ -25,6 +25,7 @@ from .failures import CommandError
 # The one line that every version prints alike: `version -json` came with 0.13, and does not name the product.
 _BANNER = re.compile(rb"^(Terraform|OpenTofu) v(\S+)", re.MULTILINE)
 _SMALLEST_BINARY = 30 << 20
+_VERSION_FILES = (".terraform-version", ".opentofu-version", ".tool-versions", "mise.toml", ".mise.toml")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class TerraformRunner:
     binary: str
     product: str
     version: Version
+    # Set where a version manager picks the binary by a file above the project, which a stand-in directory lacks.
+    picked_in: Path | None = None
 
     @classmethod
     def find(cls, session: Session, binary_path: str | None, directory: Path) -> TerraformRunner:
@@ -63,7 +66,8 @@ class TerraformRunner:
         if note:
             with suppress(OSError):
                 write_atomically(note, b" ".join(banner.groups()))
-        return cls(session, binary, banner[1].decode(), Version.parse(banner[2].decode()))
+        picked_in = directory if not note and version_file_for(directory) else None
+        return cls(session, binary, banner[1].decode(), Version.parse(banner[2].decode()), picked_in)
 
     def __str__(self) -> str:
         return f"{self.product} {self.version}"
@@ -144,7 +148,10 @@ class TerraformRunner:
             environment["TF_DATA_DIR"] = str(place.data_directory)
         if place.workspace != "default":
             environment["TF_WORKSPACE"] = place.workspace
-        return run_process(self.session, [self.binary, *arguments], place.directory, environment, on_line)
+        directory = place.directory
+        if self.picked_in and directory.is_relative_to(self.session.directory) and self.version.at_least(0, 14):
+            directory, arguments = self.picked_in, [f"-chdir={directory}", *arguments]
+        return run_process(self.session, [self.binary, *arguments], directory, environment, on_line)
 
 
 def json_part(output: bytes) -> bytes:
@@ -159,6 +166,12 @@ def without_colour(text: str) -> str:
 def _plain(text: str) -> str:
     """Not every subcommand takes -no-color, which would also drop the frame around errors."""
     return re.sub(r"(?m)^[╷│╵] ?", "", without_colour(text))
+
+
+def version_file_for(directory: Path) -> Path | None:
+    """The nearest file by which a version manager would choose."""
+    paths = (parent / name for parent in (directory, *directory.parents) for name in _VERSION_FILES)
+    return next(filter(os.path.isfile, paths), None)
 
 
 def _version_note(binary: str) -> Path | None:

@@ -13,9 +13,13 @@ from ..cli.runner import Place, json_part, without_colour
 from ..errors import PlumblineError
 from ..model.digest import fingerprints, plan_digest
 from ..model.events import RunLog
+from ..model.hcl_values import quote
+from ..model.lock_file import LOCK_FILE, read_entries
 from ..model.plan import Plan
 from ..model.plan_document import read_plan_document
 from ..model.states.state import State
+from ..system.files import read_text
+from .installation import private_data_directory
 from .progress import Progress
 from .saved_plan import SavedPlan
 from .workspace import Workspace
@@ -126,7 +130,24 @@ class Proposal:
 
     def _show(self, *arguments: str) -> bytes:
         assert self.saved, "only a saved plan can be shown"
-        return self.workspace.runner.run(self.place, "show", *arguments, str(self.saved.path)).stdout
+        return self.workspace.runner.run(self._place_to_show, "show", *arguments, str(self.saved.path)).stdout
+
+    @cached_property
+    def _place_to_show(self) -> Place:
+        """Where this task made the plan, that verified the providers, and `show` need not spend a third of its time on it.
+
+        It reads the configuration from the plan, so a directory with only a lock file without checksums will do.
+        """
+        workspace, lock_file = self.workspace, self.place.directory / LOCK_FILE
+        if not (self.command and lock_file.exists()) or workspace.state_blocks.encrypt:
+            return self.place
+        entries = read_entries(read_text(lock_file, "The lock file"))
+        directory = workspace.session.new_directory("show")
+        blocks = (f"provider {quote(entry.address)} {{\nversion = {quote(entry.version)}\n}}\n" for entry in entries)
+        (directory / LOCK_FILE).write_text("".join(blocks), "utf-8")
+        return Place(
+            directory, private_data_directory(workspace.runner, workspace.options), environment=self.place.environment
+        )
 
     def _read_text(self, failures: list[PlumblineError]) -> None:
         try:

@@ -62,6 +62,7 @@ class _Store:
         self._locked_before = self._entries()
 
     def offer(self, offered: Path) -> dict[str, str]:
+        self._drop_altered()
         # `init` would refuse to install over these links or, in older versions, write through them.
         for package in filter(Path.is_symlink, self._installed.glob(_PACKAGES)):
             if not package.exists() or not self._is_acceptable(package.relative_to(self._installed)):
@@ -90,6 +91,14 @@ class _Store:
                 package.symlink_to(self._directory / name if real.is_relative_to(offered.resolve()) else real)
             if entry and name.parent not in self._locked_before:
                 self._complete(name, entry)
+
+    def _drop_altered(self) -> None:
+        """A project with no lock file would take the checksum of whatever it is offered."""
+        for record in list(self._directory.glob(f"{_PACKAGES}.json")):
+            package, kept_at = record.with_suffix(""), record.stat().st_mtime_ns
+            if any(path.lstat().st_mtime_ns > kept_at for path in package.rglob("*")):
+                shutil.rmtree(package)
+                record.unlink()
 
     def _is_acceptable(self, name: Path) -> bool:
         """A locked version is taken from a cache only by the checksum of its unpacked files, which begins `h1:`."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...cli.runner import TerraformRunner
+from ...cli.runner import TerraformRunner, version_file_for
 from ...errors import InputError
 from ...model.stack_graph import OutputReference
 from ...project.configuration import Configuration
@@ -52,7 +52,7 @@ class UnitFactory:
         self._session = session
         self._variables = stack.get("variables") or {}
         self._backend_config = stack.get("backend_config") or {}
-        self._runners: dict[str | None, TerraformRunner] = {}
+        self._runners: dict[tuple[str | None, Path | None], TerraformRunner] = {}
 
     def make(self, name: str, params: dict[str, Any], inputs: Mapping[str, OutputReference]) -> Unit:
         options = pick(ProjectOptions, params)
@@ -87,11 +87,10 @@ class UnitFactory:
         """One look at each binary serves all units, unless a unit insists on a version."""
         if options.required_version is not None or not options.directory.is_dir():
             return None
-        if options.binary_path not in self._runners:
-            self._runners[options.binary_path] = TerraformRunner.find(
-                self._session, options.binary_path, options.directory
-            )
-        return self._runners[options.binary_path]
+        key = (options.binary_path, version_file_for(options.directory))
+        if key not in self._runners:
+            self._runners[key] = TerraformRunner.find(self._session, options.binary_path, options.directory)
+        return self._runners[key]
 
 
 def check_wiring(unit: Unit, units: Mapping[str, Unit]) -> None:
