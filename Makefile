@@ -28,8 +28,7 @@ test-core: tools
 soak: tools
 	PYTHONPATH=tests $(TEST)/python tools/soak.py
 
-bench: $(BOOTSTRAP)/.ready
-	$(BOOTSTRAP)/bin/python tools/toolchain.py bench
+bench: tools
 	PYTHONPATH=tests $(TEST)/python -m benchmarks $(ONLY)
 
 lint: tools

@@ -90,7 +90,9 @@ def install_environment(name: str) -> None:
     uv = [sys.executable, "-m", "uv", "--quiet"]
     python = PROGRAMS / "python-3.13" / "bin" / "python"
     subprocess.run([*uv, "venv", "--allow-existing", "--python", python, environment], check=True)
-    subprocess.run([*uv, "pip", "sync", "--compile-bytecode", "--python", environment, requirements], check=True)
+    # Of the peers' thousands of files only one module is used, and Ansible reads that as source.
+    compiled = [] if name == "peers" else ["--compile-bytecode"]
+    subprocess.run([*uv, "pip", "sync", *compiled, "--python", environment, requirements], check=True)
     stamp.write_text(wanted)
 
 
@@ -112,10 +114,8 @@ def main(goal: str) -> None:
     for name, specs in PACKAGES.items():
         install(name, specs)
     install_providers()
-    for name in ("test", "oldest", "importer"):
+    for name in ("test", "oldest", "importer", "peers"):
         install_environment(name)
-    if goal == "bench":
-        install_environment("peers")
 
 
 if __name__ == "__main__":
