@@ -11,7 +11,7 @@ from typing import Any, Callable, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
-from .errors import MissingLibraryError, PlumblineError
+from .errors import MissingLibraryError, PlumblineError, describe_os_error
 from .results import for_success, without_secrets
 from .system.channel import PRIVATE_KEY, Channel
 from .system.session import RunSettings, Session
@@ -75,7 +75,7 @@ def _outcome(job: Job, session: Session, params: Mapping[str, Any]) -> dict[str,
     except PlumblineError as error:
         return {"changed": False, **error.details, "failed": True, "msg": error.message}
     except OSError as error:
-        return {"failed": True, "msg": f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."}
+        return {"failed": True, "msg": describe_os_error(error)}
     except Exception:
         # Reported here rather than by Ansible so that it is masked like any other failure.
         return {"failed": True, "msg": f"This is a fault in plumbline.terraform.\n{traceback.format_exc()}"}

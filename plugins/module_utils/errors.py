@@ -39,6 +39,10 @@ class MissingLibraryError(PlumblineError):
         self.library = library
 
 
+def describe_os_error(error: OSError) -> str:
+    return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+
+
 @contextmanager
 def adding_details(**details: Any) -> Iterator[None]:
     """Add to the result of any failure inside the block, without replacing what it already says."""

@@ -13,7 +13,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.utils.display import Display
 
-from ..module_utils.errors import InputError, PlumblineError
+from ..module_utils.errors import InputError, PlumblineError, describe_os_error
 from ..module_utils.system.session import Session
 
 display = Display()
@@ -28,7 +28,7 @@ def controller_session(failure: type[AnsibleError]) -> Iterator[Session]:
         except PlumblineError as error:
             message = error.message
         except OSError as error:
-            message = f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+            message = describe_os_error(error)
     for warning in session.warnings:
         display.warning(session.redactor.text(warning))
     # Raised out here, because Ansible prints an error's unmasked cause too.
