@@ -219,6 +219,19 @@ def test_a_state_that_changed_meanwhile_is_not_overwritten(ansible, project, htt
     assert addresses_in(http_server.state_of(settings)) == ["terraform_data.a"]
 
 
+@pytest.mark.parametrize("version", ["1.3", "tofu"])
+def test_a_write_whose_answer_is_lost_counts_as_stored_and_keeps_its_backup(ansible, project, http_server, version):
+    settings = http_server.new_backend()
+    path = project(with_backend("http", 'resource "null_resource" "a" {}\nresource "null_resource" "b" {}'))
+    common = {"project_path": path, "backend_config": settings, "binary_path": terraform(version)}
+    ok(ansible.one("terraform", **common))
+    http_server.answers_to_lose = 1
+    result = ok(ansible.one("terraform_state", **common, removes=["null_resource.a"]))
+    assert result["changed"] and not http_server.answers_to_lose
+    assert addresses_in(http_server.state_of(settings)) == ["null_resource.b"]
+    assert addresses_in(Path(result["backup_file"])) == ["null_resource.a", "null_resource.b"]
+
+
 def test_info_and_diffs_mask_what_an_old_binary_did_not_mark(ansible, project):
     path = project("""
         resource "random_password" "db" { length = 24 }

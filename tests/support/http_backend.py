@@ -15,6 +15,8 @@ class HttpBackend(ThreadingHTTPServer):
         self.locks = {}
         self.writes_to_refuse = 0
         self.recovers_on_unlock = False
+        # Writes that are stored, but answered as if they had failed.
+        self.answers_to_lose = 0
         self.release_after_refusing = False
         self.mutex = threading.Lock()
 
@@ -56,6 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
             return 403, b""
         else:
             server.states[name] = body
+            if server.answers_to_lose:
+                server.answers_to_lose -= 1
+                return 504, b""
         return 200, b""
 
     def log_message(self, *_arguments):

@@ -43,6 +43,11 @@ class CommandError(PlumblineError):
             diagnostics=[diagnostic.as_result() for diagnostic in diagnostics],
         )
 
+    def says(self, *phrases: str) -> bool:
+        """For commands that have no JSON form. Terraform wraps its messages, so line breaks do not count."""
+        said = " ".join(self.stderr.split())
+        return any(phrase in said for phrase in phrases)
+
     @property
     def asks_for_init(self) -> bool:
         # Once something was changed, running the same command again is no cure, whatever the errors say.

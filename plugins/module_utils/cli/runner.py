@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
@@ -16,16 +13,10 @@ from ..errors import InputError, StoppedError
 from ..model.diagnostics import Diagnostic
 from ..model.events import RunLog
 from ..model.versions import Constraint, Version
-from ..system.files import user_cache, write_atomically
 from ..system.process import Finished, run_process
 from ..system.session import Session
 from .environment import base_environment
 from .failures import CommandError
-
-# The one line that every version prints alike: `version -json` came with 0.13, and does not name the product.
-_BANNER = re.compile(rb"^(Terraform|OpenTofu) v(\S+)", re.MULTILINE)
-_SMALLEST_BINARY = 30 << 20
-_VERSION_FILES = (".terraform-version", ".opentofu-version", ".tool-versions", "mise.toml", ".mise.toml")
 
 
 @dataclass(frozen=True)
@@ -46,28 +37,6 @@ class TerraformRunner:
     version: Version
     # Set where a version manager picks the binary by a file above the project, which a stand-in directory lacks.
     picked_in: Path | None = None
-
-    @classmethod
-    def find(cls, session: Session, binary_path: str | None, directory: Path) -> TerraformRunner:
-        """`directory` matters to version managers, which choose the binary by the files there."""
-        binary = _locate(binary_path, directory)
-        note = _version_note(binary)
-        if note and note.exists():
-            product, version = note.read_text("ascii").split()
-            return cls(session, binary, product, Version.parse(version))
-        # An empty data directory keeps old versions from inspecting every installed provider.
-        environment = {**base_environment("version"), "TF_DATA_DIR": str(session.directory / "no-data")}
-        finished = run_process(session, [binary, "version"], directory, environment)
-        session.check_running()
-        banner = _BANNER.search(finished.stdout)
-        if not banner:
-            said = finished.stderr.strip()[:500]
-            raise InputError(f"{binary} is neither Terraform nor OpenTofu. Check binary_path. {said}".strip())
-        if note:
-            with suppress(OSError):
-                write_atomically(note, b" ".join(banner.groups()))
-        picked_in = directory if not note and version_file_for(directory) else None
-        return cls(session, binary, banner[1].decode(), Version.parse(banner[2].decode()), picked_in)
 
     def __str__(self) -> str:
         return f"{self.product} {self.version}"
@@ -118,13 +87,23 @@ class TerraformRunner:
 
         return self._start(place, arguments, on_line)
 
-    def read_json(self, place: Place, *arguments: str, check: bool = True) -> Any:
-        return json.loads(json_part(self.run(place, *arguments, check=check).stdout) or b"{}")
+    def output(self, place: Place, *arguments: str) -> bytes:
+        """The JSON document that a command prints."""
+        return json_part(self.run(place, *arguments).stdout)
 
-    def validate(self, place: Place) -> list[Diagnostic]:
-        report = self.read_json(place, "validate", "-json", check=False)
+    def validate(self, place: Place, *, check: bool = False) -> list[Diagnostic]:
+        arguments = ("validate", "-json")
+        finished = self.run(place, *arguments, check=False)
         self.session.check_running()
-        return [Diagnostic.from_json(entry) for entry in report.get("diagnostics", ())]
+        report = json.loads(json_part(finished.stdout) or b"{}")
+        diagnostics = [Diagnostic.from_json(entry) for entry in report.get("diagnostics", ())]
+        if check:
+            self.check(arguments, finished, diagnostics)
+        return diagnostics
+
+    def faults_in_files(self, place: Place) -> list[Diagnostic]:
+        """The errors of `validate` that `init` would not cure."""
+        return [item for item in self.validate(place) if item.is_error and not item.asks_for_init]
 
     def check(self, arguments: Sequence[str], finished: Finished, diagnostics: Sequence[Diagnostic] = ()) -> None:
         # An interrupted plan can exit with 0 and still be incomplete.
@@ -166,30 +145,3 @@ def without_colour(text: str) -> str:
 def _plain(text: str) -> str:
     """Not every subcommand takes -no-color, which would also drop the frame around errors."""
     return re.sub(r"(?m)^[╷│╵] ?", "", without_colour(text))
-
-
-def version_file_for(directory: Path) -> Path | None:
-    """The nearest file by which a version manager would choose."""
-    paths = (parent / name for parent in (directory, *directory.parents) for name in _VERSION_FILES)
-    return next(filter(os.path.isfile, paths), None)
-
-
-def _version_note(binary: str) -> Path | None:
-    """Where this very file's version is remembered. A version manager's stand-in is asked afresh each time."""
-    real = Path(binary).resolve()
-    facts, cache = real.stat(), user_cache()
-    if cache is None or facts.st_size < _SMALLEST_BINARY or not real.name.startswith(("terraform", "tofu")):
-        return None
-    return cache / f"version-{facts.st_dev}-{facts.st_ino}-{facts.st_size}-{facts.st_ctime_ns}"
-
-
-def _locate(binary_path: str | None, directory: Path) -> str:
-    names = (binary_path, str(directory / binary_path)) if binary_path else ("terraform", "tofu")
-    for name in names:
-        if found := shutil.which(name):
-            return os.path.abspath(found)
-    if binary_path:
-        raise InputError(f"binary_path {binary_path} is not an executable file. Check the path.")
-    raise InputError(
-        "Neither terraform nor tofu is on PATH. Set binary_path, or install one with the role plumbline.terraform.install."
-    )

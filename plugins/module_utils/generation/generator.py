@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..cli.binaries import find_runner
 from ..cli.runner import Place, TerraformRunner
 from ..errors import InputError
 from ..model.code.json_syntax import json_body
@@ -51,7 +52,7 @@ class Generator:
 
     @cached_property
     def runner(self) -> TerraformRunner:
-        return TerraformRunner.find(self.session, self._binary_path, self._directory)
+        return find_runner(self.session, self._binary_path, self._directory)
 
     @cached_property
     def _schemas(self) -> Schemas:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..cli.binaries import VERSION_FILES
 from ..cli.failures import CommandError
 from ..cli.runner import Place, TerraformRunner
 from ..errors import InputError
@@ -29,7 +30,7 @@ _BUILT_IN = "terraform.io/builtin/terraform"
 # For a project with no lock entry: how long the version that `init` chose is taken to be the one it would choose.
 _CHOICE_SECONDS = 24 * 3600
 # A local mirror, and the files by which version managers choose a binary.
-_READ_BY_INIT = ("terraform.d", ".terraform-version", ".opentofu-version", ".tool-versions")
+_READ_BY_INIT = ("terraform.d", *VERSION_FILES)
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,9 @@ class Schemas:
             write_atomically(choice, version.encode())
         with suppress(OSError, ValueError):
             return self._read(wanted.address, version)
-        schema = self._runner.read_json(place, "providers", "schema", "-json")["provider_schemas"][wanted.address]
+        schema = json.loads(self._runner.output(place, "providers", "schema", "-json"))["provider_schemas"][
+            wanted.address
+        ]
         # Each block stays text until it is needed: a task uses a few of the AWS provider's thousands.
         blocks = {key: json.dumps(block, separators=(",", ":")) for key, block in reduce_provider(schema).items()}
         write_atomically(self._path("schema", wanted.address, version), json.dumps(blocks).encode())

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 from dataclasses import replace
 from pathlib import Path
 
 from ..cli.failures import CommandError
-from ..cli.runner import Place, TerraformRunner, json_part
+from ..cli.runner import Place, TerraformRunner
 from ..model.diagnostics import Diagnostic
 from ..model.lock_file import LOCK_FILE, without_entries
 from ..project.installation import private_data_directory
@@ -22,14 +21,14 @@ def validate(runner: TerraformRunner, change: ProjectChange) -> list[Diagnostic]
     """Returns the warnings."""
     options, place = change.options, Place(_stand_in(runner, change), private_data_directory(runner, change.options))
     try:
-        return _validate(runner, place)
+        return runner.validate(place, check=True)
     except CommandError as error:
         if not error.asks_for_init:
             raise
     # What the project has installed is not enough, and must not be changed for a file that may be turned down.
     place = replace(place, data_directory=runner.session.new_directory("data"))
     install(runner, options, place)
-    return _validate(runner, place)
+    return runner.validate(place, check=True)
 
 
 def _stand_in(runner: TerraformRunner, change: ProjectChange) -> Path:
@@ -44,12 +43,3 @@ def _stand_in(runner: TerraformRunner, change: ProjectChange) -> Path:
         if text:
             write_atomically(directory / name, text.encode())
     return directory
-
-
-def _validate(runner: TerraformRunner, place: Place) -> list[Diagnostic]:
-    arguments = ("validate", "-json")
-    finished = runner.run(place, *arguments, check=False)
-    report = json.loads(json_part(finished.stdout) or b"{}")
-    diagnostics = [Diagnostic.from_json(entry) for entry in report.get("diagnostics", ())]
-    runner.check(arguments, finished, diagnostics)
-    return diagnostics

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..cli.runner import TerraformRunner
+from ..cli.binaries import find_runner
 from ..errors import InputError, RefusedError
 from ..model.lock_file import LOCK_FILE
 from ..model.states.diff import StateDiff
@@ -58,7 +58,7 @@ class _CheckoutJob:
         self._params = params
         self._versions = exact_versions(params["providers"] or {})
         self._options = options = pick(ProjectOptions, params)
-        self._runner = TerraformRunner.find(session, options.binary_path, options.directory)
+        self._runner = find_runner(session, options.binary_path, options.directory)
         if options.required_version is not None:
             self._runner.require(options.required_version)
         self._keys = objects.files()

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..model.states.state import State
+from ..model.states.state import EncryptedStateError, State
 from ..project.options import ProjectOptions, pick
 from ..project.workspace import Workspace
 from ..stores.file import FileStore
@@ -33,7 +33,11 @@ def read_state(session: Session, options: ProjectOptions, *, any_format: bool = 
             raise InputError(f"state_file {path} does not exist. Check the path.")
         store = FileStore(session, path)
         store.refuse_if_lost()
-        state, source, origin = store.read(), {"state_file": os.path.normpath(path)}, store.description
+        try:
+            state = store.read()
+        except EncryptedStateError:
+            state = Workspace(session, options).file_store(path).read()
+        source, origin = {"state_file": os.path.normpath(path)}, store.description
     else:
         workspace = Workspace(session, options, follow_selection=True)
         if not workspace.configuration.file_names and not (workspace.state_path and workspace.state_path.exists()):

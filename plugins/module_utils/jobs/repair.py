@@ -74,7 +74,7 @@ def _restore(workspace: Workspace, path: Path, *, force: bool) -> dict[str, Any]
         path = pending
     if is_rescue and not (pending and path.samefile(pending)) and not force:
         raise RefusedError(f"{path} belongs to another workspace or backend. Name that one, or set force: true.")
-    wanted, stored = _read_source(path), _read_even_if_damaged(workspace)
+    wanted, stored = _read_source(workspace, path), _read_even_if_damaged(workspace)
     same = stored.exists and wanted.content == stored.content
     if not same and (stored.has_resources or stored.outputs):
         if not force:
@@ -99,10 +99,10 @@ def _refuse_foreign(path: Path, wanted: State, stored: State, *, is_rescue: bool
         )
 
 
-def _read_source(path: Path) -> State:
+def _read_source(workspace: Workspace, path: Path) -> State:
     if not path.is_file():
         raise InputError(f"restore names {path}, which is not a file. Check the path.")
-    state = State.parse(path.read_bytes(), str(path))
+    state = workspace.file_store(path).read()
     if not state.lineage:
         raise InputError(f"{path} is empty or has no lineage, so it is no state to restore. Choose another backup.")
     return state

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -116,7 +117,7 @@ class Importer:
             self._workspace.with_installation(lambda: self._runner.run(self._sandbox.place, *arguments))
         except CommandError as error:
             cause = error.stderr or error.message
-            hint = "\nDeclare it, or set generate_config." if "does not exist in the configuration" in cause else ""
+            hint = "\nDeclare it, or set generate_config." if error.says("does not exist in the configuration") else ""
             error.message = f"{item} cannot be imported, so nothing was stored: {cause}{hint}"
             raise
         found = StateIndex(self._sandbox.store.read()).current(item.address)
@@ -130,7 +131,7 @@ class Importer:
             return log.plan
         place, path = self._sandbox.place, self._new_plan_file()
         self._runner.run(place, "plan", f"-out={path}", *self._arguments(addresses))
-        return Plan.from_json(self._runner.read_json(place, "show", "-json", str(path)))
+        return Plan.from_json(json.loads(self._runner.output(place, "show", "-json", str(path))))
 
     def _stream(self, arguments: list[str], log: RunLog) -> None:
         with self._workspace.session.working_on(lambda: "reading the objects to import"):

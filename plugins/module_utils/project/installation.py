@@ -122,8 +122,7 @@ class Installation:
 
     def _with_diagnostics(self, error: CommandError, place: Place) -> CommandError:
         """`init` prints only text on most versions. Where the files are at fault, `validate` says where."""
-        found = [item for item in self._runner.validate(place) if item.is_error and not item.asks_for_init]
-        found = [item for item in found if item.summary in error.stderr]
+        found = [item for item in self._runner.faults_in_files(place) if error.says(item.summary)]
         return CommandError(f"{Path(self._runner.binary).name} init", 1, found, "") if found else error
 
     def _point_modules_at_project(self) -> None:

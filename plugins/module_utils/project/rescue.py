@@ -15,7 +15,7 @@ from ..system.files import PRIVATE, write_atomically
 from ..system.locks import locked, try_lock
 from .workspace import Workspace
 
-_RESTORE_HINT = "Store it with terraform_state's restore option, or with `terraform state push` and then delete it."
+_RESTORE_HINT = "Store it with terraform_state's restore option."
 _STORAGE_ERRORS = (
     "Failed to save state",
     "Failed to persist state to backend",
@@ -78,7 +78,7 @@ class Rescue:
             return False
         try:
             with self._workspace.session.finishing():
-                self._push(State.parse(path.read_bytes(), str(path)))
+                self._push(self._workspace.file_store(path).read())
         except PlumblineError as error:
             raise RefusedError(
                 f"The backend did not accept the new state, so it is in {path}, which is now the only record of what "

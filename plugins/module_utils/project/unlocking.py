@@ -24,7 +24,7 @@ def unlock(workspace: Workspace, lock_id: str) -> bool:
         # No command only reports a lock. This one takes it, finds nothing to do, and writes nothing.
         runner.run(place, "untaint", "-no-color", "-allow-missing", "plumbline_probe.lock")
     except CommandError as error:
-        if not any(sign in error.stderr for sign in _LOCKED):
+        if not error.says(*_LOCKED):
             raise
         if workspace.backend.type == "pg":
             raise RefusedError(

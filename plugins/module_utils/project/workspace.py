@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
+from ..cli.binaries import find_runner
 from ..cli.failures import CommandError
 from ..cli.runner import Place, TerraformRunner
 from ..errors import InputError
@@ -19,6 +20,7 @@ from ..model.hcl_syntax import HclSyntaxError
 from ..model.states.state import UPGRADE_HINT, State
 from ..stores.backend import BackendStore
 from ..stores.base import StateStore
+from ..stores.encryption import Cipher, EncryptedFileStore
 from ..stores.file import FileStore
 from ..system.locks import locked
 from ..system.session import Session
@@ -66,7 +68,7 @@ class Workspace:
 
     @cached_property
     def runner(self) -> TerraformRunner:
-        runner = self._given_runner or TerraformRunner.find(self.session, self.options.binary_path, self.directory)
+        runner = self._given_runner or find_runner(self.session, self.options.binary_path, self.directory)
         if self.checkout:
             self.checkout.require_version(runner)
         return runner
@@ -140,14 +142,23 @@ class Workspace:
     @cached_property
     def store(self) -> StateStore:
         """Reading through it creates a missing workspace, so ask `exists` first."""
-        if self.state_path and not self.state_blocks.encrypt:
-            return FileStore(self.session, self.state_path, self.options.lock_timeout)
-        place = replace(self.desk, workspace=self.name)
         if self.state_path:
-            self.installation.prepare()
-            place = self.place
-        description = f"The state of workspace {self.name} in {self.backend}"
-        return BackendStore(self.runner, place, description, self.directory, self.options.lock_arguments)
+            return self.file_store(self.state_path)
+        place, description = (
+            replace(self.desk, workspace=self.name),
+            f"The state of workspace {self.name} in {self.backend}",
+        )
+        return BackendStore(self.runner, place, description, self.directory, self.options.lock_arguments, self._cipher)
+
+    def file_store(self, path: Path) -> FileStore:
+        """Any state file of this project, such as a backup."""
+        if self._cipher:
+            return EncryptedFileStore(self._cipher, path, self.options.lock_timeout)
+        return FileStore(self.session, path, self.options.lock_timeout)
+
+    @cached_property
+    def _cipher(self) -> Cipher | None:
+        return Cipher(self.runner, self.desks.place_without_backend) if self.state_blocks.encrypt else None
 
     @property
     def state_arguments(self) -> list[str]:
@@ -210,8 +221,7 @@ class Workspace:
         try:
             _read = self.state_blocks.backend, self.configuration.variables
         except HclSyntaxError as error:
-            found = self.runner.validate(Place(self.directory, self.session.new_directory("data")))
-            found = [item for item in found if item.is_error and not item.asks_for_init]
+            found = self.runner.faults_in_files(Place(self.directory, self.session.new_directory("data")))
             raise (CommandError("Reading the configuration", 1, found, "") if found else error) from None
 
     def require_plannable(self) -> None:

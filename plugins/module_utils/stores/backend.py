@@ -7,9 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cli.failures import CommandError
-from ..cli.runner import Place, TerraformRunner, json_part
+from ..cli.runner import Place, TerraformRunner
 from ..model.states.state import State
 from .base import StateStore
+from .encryption import Cipher
+
+# How `state push` says that it wrote nothing because of what is stored: today's versions, then 0.11.
+_REFUSALS = ("cannot import state", "cannot overwrite existing state", "lineages do not match", "higher serial number")
 
 
 class BackendStore(StateStore):
@@ -22,14 +26,16 @@ class BackendStore(StateStore):
         description: str,
         backup_directory: Path,
         lock_arguments: Sequence[str] = (),
+        cipher: Cipher | None = None,
     ) -> None:
         super().__init__(runner.session, description, backup_directory)
         self._runner = runner
         self._place = place
         self._lock_arguments = lock_arguments
+        self._cipher = cipher
 
     def read(self) -> State:
-        state = State.parse(json_part(self._runner.run(self._place, "state", "pull").stdout), self.description)
+        state = State.parse(self._runner.output(self._place, "state", "pull"), self.description)
         # Some versions print a blank state, with no lineage, for one that was never written.
         return (
             replace(state, reprinted=True) if state.lineage or state.has_resources or state.outputs else State(b"", {})
@@ -43,10 +49,13 @@ class BackendStore(StateStore):
         path = self.session.new_file("new.tfstate", new.raw)
         try:
             self._runner.run(self._place, "state", "push", *self._lock_arguments, str(path))
-        except CommandError:
-            if self._differs_from(expected):
+        except CommandError as error:
+            if error.says(*_REFUSALS):
                 raise self.conflict() from None
             raise
+
+    def _at_rest(self, state: State) -> bytes:
+        return self._cipher.encrypt(state) if self._cipher else state.raw
 
     def _differs_from(self, expected: State) -> bool:
         stored = self.read()

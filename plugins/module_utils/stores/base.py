@@ -5,12 +5,17 @@ from __future__ import annotations
 import os
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 
-from ..errors import RefusedError
+from ..errors import PlumblineError, RefusedError
 from ..model.states.state import State
 from ..system.files import write_atomically
 from ..system.session import Session
+
+
+class ConflictError(RefusedError):
+    """The store no longer holds the state that was read."""
 
 
 class StateStore(ABC):
@@ -34,15 +39,33 @@ class StateStore(ABC):
         self.session.check_running()
         # Not `exists`: a state that is too damaged to be read is worth a backup too.
         backup = self.back_up(expected) if expected.raw.strip() else None
-        try:
-            with self.session.finishing():
+        with self.session.finishing():
+            try:
                 self._replace(self.successor(new, expected), expected)
-        except RefusedError:
-            # Nothing was written, which no other failure can promise.
-            if backup:
-                backup.unlink()
-            raise
+            except PlumblineError as error:
+                self._settle_failed_write(error, new, expected, backup)
         return backup
+
+    def _settle_failed_write(self, error: PlumblineError, new: State, expected: State, backup: Path | None) -> None:
+        """A write can arrive and its answer be lost. A client that then tries again meets its own write as a conflict."""
+        stored = None
+        with suppress(PlumblineError):
+            stored = self.read()
+        if (
+            stored
+            and stored.serial > expected.serial
+            and (stored.lineage, stored.content) == (new.lineage, new.content)
+        ):
+            self.session.warn(f"{self.description} was stored, although the write was reported to have failed.")
+            return
+        if stored is None and isinstance(error, ConflictError):
+            error = PlumblineError(f"{self.description} reported a conflict, and then could not be read. Check it.")
+        if backup and isinstance(error, RefusedError):
+            # Nothing was written, which no other failure can promise.
+            backup.unlink()
+        elif backup:
+            error.details["backup_file"] = str(backup)
+        raise error
 
     def successor(self, new: State, expected: State) -> State:
         """What `write` stores."""
@@ -52,8 +75,12 @@ class StateStore(ABC):
         # The name matches the `*.tfstate.*` that projects already keep out of version control.
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         path = (directory or self._backup_directory) / f"terraform.tfstate.{stamp}-{os.urandom(3).hex()}.backup"
-        write_atomically(path, state.raw, durable=True)
+        write_atomically(path, self._at_rest(state), durable=True)
         return path
 
-    def conflict(self) -> RefusedError:
-        return RefusedError(f"{self.description} changed while this task ran, so nothing was written. Run it again.")
+    def _at_rest(self, state: State) -> bytes:
+        """The bytes of a file that outlives the task. A store that encrypts its state encrypts these too."""
+        return state.raw
+
+    def conflict(self) -> ConflictError:
+        return ConflictError(f"{self.description} changed while this task ran, so nothing was written. Run it again.")

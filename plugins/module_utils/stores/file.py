@@ -33,21 +33,23 @@ class FileStore(StateStore):
             if not self.lock_info.exists():
                 break
             with suppress(InputError):
-                if (state := self._read(self.path)).exists:
+                if (state := self._read()).exists:
                     return state
             self.session.pause(_RETRY_SECONDS)
-        return self._read(self.path)
+        return self._read()
+
+    def may_have_resources(self) -> bool:
+        try:
+            return self.read().has_resources
+        except EncryptedStateError:
+            return True
 
     def refuse_if_lost(self) -> None:
         """Terraform would take a lost state for a new one, create everything again, and overwrite the backup."""
         backup = self.path.with_name(f"{self.path.name}.backup")
         if not backup.exists() or self._head().strip() or self.read().exists:
             return
-        try:
-            had_resources = self._read(backup).has_resources
-        except EncryptedStateError:
-            had_resources = True
-        if had_resources:
+        if FileStore(self.session, backup).may_have_resources():
             raise RefusedError(
                 f"{self.description} is missing or empty, but its backup {backup} has resources. Bring it back with "
                 "terraform_state's restore option or, if those resources are really gone, delete the backup."
@@ -64,14 +66,17 @@ class FileStore(StateStore):
             return stream.read(64)
         return b""
 
-    @staticmethod
-    def _read(path: Path) -> State:
+    def _read(self) -> State:
         try:
-            return State.parse(path.read_bytes(), f"The file {path}")
+            raw = self.path.read_bytes()
         except FileNotFoundError:
             return State(b"", {})
         except OSError as error:
-            raise InputError(f"The state file {path} cannot be read: {error.strerror}.") from None
+            raise InputError(f"{self.description} cannot be read: {error.strerror}.") from None
+        return self._parse(raw, f"The file {self.path}")
+
+    def _parse(self, raw: bytes, origin: str) -> State:
+        return State.parse(raw, origin)
 
     @contextmanager
     def locked(self) -> Iterator[BinaryIO]:
@@ -85,12 +90,13 @@ class FileStore(StateStore):
         self._replace(new, expected)
 
     def _replace(self, new: State, expected: State) -> None:
+        content = self._at_rest(new)
         # In place, because a run that waits for the lock holds this very file open.
         with self.locked() as stream:
-            if stream.read() != expected.raw:
+            if stream.read() != self._at_rest(expected):
                 raise self.conflict()
             stream.seek(0)
-            stream.write(new.raw)
+            stream.write(content)
             stream.truncate()
             stream.flush()
             os.fsync(stream.fileno())

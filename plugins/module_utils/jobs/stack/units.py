@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...cli.runner import TerraformRunner, version_file_for
+from ...cli.binaries import find_runner, version_file_for
+from ...cli.runner import TerraformRunner
 from ...errors import InputError
 from ...model.stack_graph import OutputReference
 from ...project.configuration import Configuration
@@ -89,7 +90,7 @@ class UnitFactory:
             return None
         key = (options.binary_path, version_file_for(options.directory))
         if key not in self._runners:
-            self._runners[key] = TerraformRunner.find(self._session, options.binary_path, options.directory)
+            self._runners[key] = find_runner(self._session, options.binary_path, options.directory)
         return self._runners[key]
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...cli.binaries import find_runner
 from ...cli.failures import CommandError
 from ...cli.runner import TerraformRunner
 from ...errors import InputError, PlumblineError, RefusedError
@@ -46,7 +47,7 @@ def terraform_upgrade(session: Session, params: Mapping[str, Any]) -> dict[str, 
 def _find_runners(session: Session, options: ProjectOptions, request: Request) -> list[TerraformRunner]:
     def find(path: str | None) -> TerraformRunner:
         try:
-            return TerraformRunner.find(session, path, options.directory)
+            return find_runner(session, path, options.directory)
         except InputError as error:
             raise InputError(
                 error.message.replace("binary_path", "binaries") if path in request.binaries else error.message
@@ -162,7 +163,7 @@ class _Upgrade:
         try:
             return self._read_with_target()
         except CommandError as error:
-            if "from version 3 to version 4" not in " ".join(error.stderr.split()):
+            if not error.says("from version 3 to version 4"):
                 raise
         return None
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ...cli.binaries import VERSION_FILES
 from ...cli.runner import Place
 from ...model.backend import Backend
 from ...model.hcl_syntax import Source
@@ -114,5 +115,4 @@ class Stage:
 
 
 def _stays_behind(name: str) -> bool:
-    """Version managers look for .terraform-version."""
-    return name.startswith(_LEFT_BEHIND) and name != ".terraform-version"
+    return name.startswith(_LEFT_BEHIND) and name not in VERSION_FILES

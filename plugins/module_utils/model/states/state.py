@@ -93,7 +93,7 @@ class State:
                 f"{origin} is not a state: it is not valid JSON ({error}). Restore it from a backup."
             ) from None
         if isinstance(document, dict) and "encrypted_data" in document:
-            raise EncryptedStateError(f"{origin} is encrypted. Give project_path, so that OpenTofu can decrypt it.")
+            raise EncryptedStateError(f"{origin} is encrypted. Give the project_path whose settings open it.")
         if not isinstance(document, dict) or not isinstance(document.get("version"), int):
             raise DamagedStateError(f"{origin} is not a state: it has no format version.")
         if document["version"] > CURRENT_FORMAT:

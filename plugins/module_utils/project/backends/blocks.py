@@ -49,21 +49,19 @@ class StateBlocks:
         content = json.dumps([block[3] for block in self._settings_blocks(*_STATE_BLOCKS)])
         return "var." in content or "local." in content
 
-    def files_with_only_these(self) -> dict[str, str]:
+    def files_with_only_these(self, *, backend: bool = True) -> dict[str, str]:
         """Files with only what reaches the state, which therefore need no module and no provider."""
+        kept = _STATE_BLOCKS if backend else ("encryption",)
         others = ("variable", "locals") if self.use_variables else ()
         files = {}
         for source, document in self._configuration.documents(*_STATE_BLOCKS, *others):
             if isinstance(document, Body):
                 unwanted = _all_but(document, "terraform", *others)
-                unwanted += [
-                    item for block in document.blocks("terraform") for item in _all_but(block.body, *_STATE_BLOCKS)
-                ]
+                unwanted += [item for block in document.blocks("terraform") for item in _all_but(block.body, *kept)]
                 files[source.name] = _blank(source.text, unwanted)
             else:
                 blocks = [
-                    {key: item[key] for key in _STATE_BLOCKS if key in item}
-                    for item in objects(document.get("terraform"))
+                    {key: item[key] for key in kept if key in item} for item in objects(document.get("terraform"))
                 ]
                 files[source.name] = json.dumps(
                     {"terraform": blocks, **{k: document[k] for k in others if k in document}}

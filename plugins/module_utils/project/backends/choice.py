@@ -157,7 +157,7 @@ class BackendChooser:
         if choice.backend.type == "local":
             moved = self._options.path(config.get("path") or "terraform.tfstate") != paths[0]
             paths = [*paths[: int(moved)], *(paths[1:] if config.get("workspace_dir") else ())]
-        return any(FileStore(self._session, path).read().has_resources for path in paths)
+        return any(FileStore(self._session, path).may_have_resources() for path in paths)
 
     def _key(self, memory: BackendMemory, block: BackendBlock, settings: tuple[str, ...]) -> str:
         variables = self._desks.variables().given if self._blocks.use_variables else None

@@ -20,7 +20,7 @@ from .blocks import StateBlocks
 from .memory import Record
 
 _READ_BY_TERRAFORM = re.compile(
-    r"^\.terraform(\.lock\.hcl)?$|\.tfstate|\.(tf|tofu|tfvars|tftest\.hcl)(\.json)?$|^tests$"
+    r"^\.terraform(\.lock\.hcl)?$|\.tfstate|\.(tf|tofu|tfvars|t(f|ofu)test(\.hcl)?|tfquery\.hcl)(\.json)?$|^tests$"
 )
 
 
@@ -34,7 +34,13 @@ class Desks:
     variables: Callable[[], Variables]
 
     def place(self, record: Record | None, settings: tuple[str, ...] = ()) -> Place:
-        files = self.blocks.files_with_only_these()
+        return self._place(self.blocks.files_with_only_these(), record, settings)
+
+    def place_without_backend(self) -> Place:
+        """Its state is a file of its own, encrypted as the project's is."""
+        return self._place(self.blocks.files_with_only_these(backend=False), None, ())
+
+    def _place(self, files: dict[str, str], record: Record | None, settings: tuple[str, ...]) -> Place:
         project = self.options.directory
         levels = levels_climbed(" ".join([*files.values(), *settings, str(record and record.document)]))
         directory = link_surroundings(project, self.session.new_directory("desk"), levels)

@@ -72,7 +72,7 @@ class RemoteWorkspaces(WorkspaceList):
             try:
                 listing = self._runner.run(self._desk, "workspace", "list").stdout.decode()
             except CommandError as error:
-                if "not supported" not in error.stderr:
+                if not error.says("not supported"):
                     raise
                 listing = "* default"
             # This command has no JSON form. Each name follows a two-character marker.
