@@ -12,6 +12,7 @@ from typing import Any, Callable, NoReturn
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from .errors import MissingLibraryError, PlumblineError, describe_os_error
+from .model.documents import refuse_deep_nesting
 from .results import for_success, without_secrets
 from .system.channel import PRIVATE_KEY, Channel
 from .system.session import RunSettings, Session
@@ -69,6 +70,8 @@ def run_job(job: Job, argument_spec: Mapping[str, Any], **rules: Any) -> NoRetur
 
 def _outcome(job: Job, session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
     try:
+        for name, value in params.items():
+            refuse_deep_nesting(value, name)
         return job(session, params)
     except MissingLibraryError as error:
         return {"failed": True, "msg": missing_required_lib(error.library)}

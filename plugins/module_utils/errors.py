@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -37,6 +37,11 @@ class MissingLibraryError(PlumblineError):
     def __init__(self, library: str) -> None:
         super().__init__(f"The Python library {library} is not installed.")
         self.library = library
+
+
+def listed(names: Sequence[str], limit: int, separator: str = ", ") -> str:
+    """The first few, and how many are left out."""
+    return separator.join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
 def describe_os_error(error: OSError) -> str:

@@ -100,6 +100,57 @@ def test_the_digest_follows_the_plan_and_not_the_directory(ansible, project, ver
     assert ok(results[8])["changed"]
 
 
+def test_the_digest_covers_the_code_of_providers_and_provisioners(ansible, project):
+    files = {
+        "main.tf": """
+            locals {
+              zone   = "eu-${local.side}-1"
+              side   = "west"
+              unused = 1
+            }
+            provider "time" { alias = "a" }
+            module "job" {
+              source = "./job"
+              target = local.zone
+            }
+        """,
+        "job/main.tf": """
+            variable "target" {}
+            resource "terraform_data" "run" {
+              provisioner "local-exec" { command = "echo ${var.target}" }
+              connection { host = "one" }
+            }
+        """,
+    }
+    harmless = [("unused = 1", "unused = 2 # why"), ("\n", "\r\n\r\n")]
+    telling = [("west", "east"), ("echo", "rm"), ("= local.zone", "= local.side"), ('"one"', '"two"'), ('"a"', '"b"')]
+    paths = [
+        project({name: text.replace(*edit) for name, text in files.items()}, f"p{index}")
+        for index, edit in enumerate([*harmless, *telling])
+    ]
+    digests = [
+        ok(r)["plan"]["digest"] for r in ansible.results(*(task("terraform_plan", project_path=p) for p in paths))
+    ]
+    assert digests[0] == digests[1]
+    assert len(set(digests)) == 1 + len(telling)
+
+
+def test_a_review_holds_only_for_the_state_that_the_environment_named(ansible, project, http_server):
+    path = project('terraform {\nbackend "http" {}\n}\nresource "terraform_data" "x" {}')
+    staging, production = (http_server.new_backend() for _each in "12")
+    here, there = ({"environment": {"TF_HTTP_ADDRESS": backend["address"]}} for backend in (staging, production))
+    preview, by_digest, by_file, applied = ansible.results(
+        task("terraform_plan", here, project_path=path, plan_file="saved"),
+        task("terraform", there, project_path=path, approved="{{ r0.plan.digest }}"),
+        task("terraform", there, project_path=path, plan_file="saved"),
+        task("terraform", here, project_path=path, plan_file="saved", approved="{{ r0.plan.digest }}"),
+    )
+    assert ok(preview)["backend"]["config"] == {"address": staging["address"]}
+    refused(by_digest, "not the one that was approved")
+    refused(by_file, "made for the backend", staging["address"], production["address"])
+    assert ok(applied)["changed"] and not http_server.state_of(production)
+
+
 def test_the_digest_tells_apart_two_states_with_the_same_plan(ansible, project):
     text = 'variable "n" { default = 1 }\nresource "terraform_data" "item" { count = var.n }'
     paths = [project(text, name) for name in "ab"]

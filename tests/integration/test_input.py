@@ -1,11 +1,13 @@
 """Values arrive as typed, and bad input gets one clear message."""
 
+import json
 import random
 import shutil
 
 import pytest
 from support.playbooks import Unsafe, ok, refused, task
 from support.programs import terraform
+from support.projects import addresses_in
 
 AWKWARD = [
     'say "hi"',
@@ -111,6 +113,7 @@ def test_bad_input_names_the_cause_and_changes_nothing(ansible, project, tmp_pat
         ({**sized, "state": "planned", "plan_file": "gone/plan"}, "cannot be written"),
         ({**sized, "state_file": "gone/state"}, "does not exist"),
         ({**sized, "backend_config": {"path": "x"}}, "has no backend block"),
+        ({"project_path": project('terraform {\nstate_store "a_b" {}\n}', "store")}, "state_store block"),
         ({**sized, "protect": ["aws db"]}, "is not an address"),
     ]
     for (_options, words), result in zip(
@@ -143,6 +146,41 @@ def test_the_users_environment_is_honoured_and_breaks_nothing(ansible, project, 
         assert ok(result)["outputs"]["all"]["value"] == ["from-arguments", "from-environment", "blue"]
     assert "TRACE" not in results[1]["stderr"]
     assert not (path / ".terraform").exists()
+
+
+def test_arguments_from_the_environment_for_a_destroy_and_for_exit_codes(ansible, project):
+    path = project('resource "terraform_data" "a" {}\nresource "terraform_data" "b" {}\noutput "kept" { value = 1 }')
+    detailed = {"environment": {"TF_CLI_ARGS_plan": "-detailed-exitcode"}}
+    partial = {"environment": {"TF_CLI_ARGS_destroy": "-auto-approve -target terraform_data.a"}}
+    applied, previewed, destroyed = ansible.results(
+        task("terraform", detailed, project_path=path),
+        task("terraform_plan", partial, project_path=path, destroy=True),
+        task("terraform", partial, project_path=path, state="absent"),
+    )
+    assert ok(applied)["changed"]
+    assert ok(previewed)["plan"]["summary"]["delete"] == ok(destroyed)["plan"]["summary"]["delete"] == 1
+    assert addresses_in(path / "terraform.tfstate") == ["terraform_data.b"]
+
+
+def test_nesting_is_taken_up_to_the_limit_and_refused_past_it(ansible, project):
+    def nested(depth):
+        return "[" * depth + "1" + "]" * depth
+
+    blocks = 'provider "null" {\n' + "a {\n" * 5000 + "}\n" * 5001
+    files = {f"{depth}.tfvars.json": f'{{"x": {nested(depth)}}}' for depth in (99, 100, 100_000)}
+    path = project({"main.tf": 'variable "x" { type = any }\noutput "x" { value = jsonencode(var.x) }', **files})
+    deep_backend = project('terraform {\nbackend "local" {\n' + blocks + "}\n}", "deep")
+    given, from_file, *too_deep = ansible.results(
+        task("terraform", project_path=path, variables={"x": json.loads(nested(99))}),
+        task("terraform", project_path=path, variables_files=["99.tfvars.json"]),
+        task("terraform", project_path=path, variables={"x": json.loads(nested(100))}),
+        task("terraform", project_path=path, variables_files=["100.tfvars.json"]),
+        task("terraform", project_path=path, variables_files=["100000.tfvars.json"]),
+        task("terraform", project_path=deep_backend),
+    )
+    assert ok(given)["outputs"]["x"]["value"] == ok(from_file)["outputs"]["x"]["value"] == nested(99)
+    for result, name in zip(too_deep, ("variables", "100.tfvars.json", "100000.tfvars.json", "main.tf"), strict=True):
+        refused(result, f"{name} is nested more than 100 deep")
 
 
 def test_a_binary_that_is_replaced_in_place_is_seen_anew(ansible, project, tmp_path):

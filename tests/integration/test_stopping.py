@@ -3,6 +3,9 @@
 import random
 
 import pytest
+from support.playbooks import ok
+from support.programs import TARGET_PYTHON, terraform
+from support.projects import addresses_in
 from support.stopping import BACKENDS, STEPS, WAYS, stop_an_apply
 
 
@@ -38,3 +41,28 @@ def test_a_timeout_tells_what_was_done_and_what_was_in_flight(ansible, project):
         "in_flight": ["terraform_data.slow"],
         "not_started": ["terraform_data.last"],
     }
+
+
+def test_a_stop_waits_for_a_binary_whose_wrapper_has_ended(ansible, project, http_server):
+    path = project("""
+        terraform {
+          backend "http" {}
+        }
+        resource "terraform_data" "quick" {}
+        resource "terraform_data" "slow" {
+          depends_on = [terraform_data.quick]
+          provisioner "local-exec" { command = "sleep 300" }
+        }
+    """)
+    wrapper, backend = path / "wrapper", http_server.new_backend()
+    wrapper.write_text(
+        f"#!{TARGET_PYTHON}\nimport signal, subprocess, sys\nsignal.signal(signal.SIGINT, signal.SIG_DFL)\n"
+        f"sys.exit(subprocess.call([{terraform()!r}, *sys.argv[1:]]))\n"
+    )
+    wrapper.chmod(0o755)
+    common = {"project_path": path, "binary_path": wrapper, "backend_config": backend}
+    ok(ansible.one("terraform", {"check_mode": True}, **common))
+    http_server.seconds_per_write = 2
+    assert ansible.one("terraform", {"timeout": 6}, **common)["applied"]["done"] == ["terraform_data.quick"]
+    assert not http_server.locks
+    assert "terraform_data.quick" in addresses_in(http_server.state_of(backend))

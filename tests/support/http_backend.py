@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,6 +18,7 @@ class HttpBackend(ThreadingHTTPServer):
         self.recovers_on_unlock = False
         # Writes that are stored, but answered as if they had failed.
         self.answers_to_lose = 0
+        self.seconds_per_write = 0
         self.release_after_refusing = False
         self.mutex = threading.Lock()
 
@@ -32,6 +34,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle_any(self):
         name = self.path.partition("?")[0].lstrip("/")
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        time.sleep(self.server.seconds_per_write if self.command == "POST" else 0)
         with self.server.mutex:
             status, answer = self.answer(self.server, name, body)
         self.send_response(status)

@@ -7,10 +7,11 @@ from ansible_collections.plumbline.terraform.plugins.module_utils.model.code.pro
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.hcl_syntax import Source
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.hcl_values import quote, read_constant
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.lock_file import (
-    LockEntry,
     read_entries,
     without_entries,
 )
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.providers import allows
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.versions import Version
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,7 +64,7 @@ def test_marks_of_format_1_are_recognised(text):
     ],
 )
 def test_provider_constraints(version, constraint, allowed):
-    assert LockEntry("", version, (), 0, 0).satisfies(constraint) is allowed
+    assert allows(constraint, Version.parse(version)) is allowed
 
 
 @given(st.lists(st.booleans(), max_size=5), st.sampled_from(["\n", "\r\n"]))

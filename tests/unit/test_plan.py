@@ -35,8 +35,10 @@ def test_unknown_events_are_passed_over_and_unknown_actions_count_as_destructive
     log = RunLog()
     for kind in ("something_new", "apply_something_new", "provision_something_new"):
         log.add({"type": kind})
-    log.add({"type": "planned_change", "change": {"resource": {"addr": "a.b"}, "action": "transmute"}})
-    assert [change.destroys for change in log.plan.changes] == [True]
+    for action in ("transmute", "noop"):
+        log.add({"type": "planned_change", "change": {"resource": {"addr": f"a.{action}"}, "action": action}})
+    assert [change.destroys for change in log.plan.changes] == [True, True]
+    assert log.plan.headline() == "Plan: 2 to change in another way."
 
 
 def test_a_later_major_format_is_refused():

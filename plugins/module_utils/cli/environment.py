@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,12 @@ def base_environment(subcommand: str) -> dict[str, str]:
 def extra_argument_names(subcommand: str) -> list[str]:
     """The variables by which the user's environment adds arguments to a subcommand."""
     return [name for name in ("TF_CLI_ARGS", f"TF_CLI_ARGS_{subcommand}") if os.environ.get(name)]
+
+
+def destroy_arguments() -> list[str]:
+    """What the environment adds to `destroy`, which runs here as a plan or an apply with -destroy."""
+    arguments = shlex.split(os.environ.get("TF_CLI_ARGS_destroy", ""))  # noqa: SIM112
+    return [argument for argument in arguments if not argument.lstrip("-").startswith("auto-approve")]
 
 
 @cache

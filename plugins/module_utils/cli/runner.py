@@ -12,6 +12,7 @@ from typing import Any, Callable
 from ..errors import InputError, StoppedError
 from ..model.diagnostics import Diagnostic
 from ..model.events import RunLog
+from ..model.providers import DEFAULT_REGISTRIES
 from ..model.versions import Constraint, Version
 from ..system.process import Finished, run_process
 from ..system.session import Session
@@ -46,12 +47,18 @@ class TerraformRunner:
         return self.product == "OpenTofu"
 
     @property
+    def registry(self) -> str:
+        """Where a provider whose source names no host comes from."""
+        return DEFAULT_REGISTRIES[self.is_opentofu]
+
+    @property
     def evaluates_variables_early(self) -> bool:
         """Whether backends or module sources may use variables, so that `init` needs them."""
         return self.version.at_least(1, 8) if self.is_opentofu else self.version.at_least(1, 15)
 
     def require(self, constraint: str) -> None:
-        if not Constraint.parse(constraint).allows(self.version):
+        # As in a project's own required_version, a prerelease counts as the release that it leads to.
+        if not Constraint.parse(constraint).allows(Version(self.version.numbers)):
             raise InputError(
                 f"{self.binary} is {self}, but required_version is {constraint!r}. Point binary_path at one that matches."
             )

@@ -13,13 +13,14 @@ from ..errors import InputError, RefusedError
 from ..model.code.marks import Mark
 from ..model.code.secrecy import masked
 from ..model.lock_file import LOCK_FILE, LockEntry
+from ..project.configuration import read_lock
 from ..project.options import ProjectOptions
 from ..project.pending import forget_pending, note_pending
 from ..system.files import PRIVATE, read_text, write_atomically
 from ..system.session import Session
 from .declarations import Requirements
 from .generator import Draft, Generator
-from .locking import lock_text, outdated_entries, unlock_outdated
+from .locking import outdated_entries, unlock_outdated
 
 # Ansible's own default for `max_diff_size`.
 _LARGEST_DIFF = 104448
@@ -88,7 +89,7 @@ class ProjectChange:
         self.options = options
         self.files = [FileChange.of(draft, generator.module, force=force) for draft in drafts]
         self.requirements: Requirements = {name: pin for draft in drafts for name, pin in draft.requirements.items()}
-        self.outdated: list[LockEntry] = outdated_entries(options, lock_text(options), self.requirements)
+        self.outdated: list[LockEntry] = outdated_entries(options, read_lock(options.directory), self.requirements)
         self._changed_files = [file for file in self.files if file.changes_text or file.is_exposed]
 
     @property

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.hcl_syntax import Attribute, Body
-from ..model.hcl_values import constant_from, read_constant
-from ..project.configuration import Configuration, is_override, objects, parse
+from ..model.documents import json_blocks, objects, parse
+from ..model.hcl_syntax import Body
+from ..model.hcl_values import read_constant
+from ..model.providers import required_providers
+from ..project.configuration import Configuration, is_override
 
 Requirements = Mapping[str, Mapping[str, str]]
 VERSION = "required_version"
@@ -37,7 +39,10 @@ class Declarations:
         for source in configuration.sources:
             if source.name not in but and any(word in source.text for word in _WORDS):
                 document = parse(source)
-                for what in found._in_native(document) if isinstance(document, Body) else found._in_json(document):
+                pins = dict(required_providers(document))
+                found.requirements.update(pins)
+                others = _in_native(document) if isinstance(document, Body) else _in_json(document)
+                for what in (*others, *map(pin_of, pins)):
                     found.files.setdefault(what, []).append(source.name)
         return found
 
@@ -50,50 +55,23 @@ class Declarations:
             if not any(is_override(other) and (True, other) > order for other in self.files.get(pin_of(name), ()))
         }
 
-    def _in_native(self, document: Body) -> Iterator[str]:
-        for settings in document.blocks("terraform"):
-            yield from [VERSION] if VERSION in settings.body.attributes else ()
-            yield from [BACKEND] if settings.body.blocks("backend", "cloud") else ()
-            for block in settings.body.blocks("required_providers"):
-                pins = {name: _requirement(item) for name, item in block.body.attributes.items()}
-                self.requirements.update(pins)
-                yield from (REQUIREMENTS, *map(pin_of, pins))
-        for block in document.blocks("provider"):
-            name, attributes = "".join(block.labels), block.body.attributes
-            yield provider_block(name, read_constant(attributes.get("alias")))
-            yield from [pin_of(name)] if "version" in attributes else ()
 
-    def _in_json(self, document: Mapping[str, Any]) -> Iterator[str]:
-        for settings in objects(document.get("terraform")):
-            yield from [VERSION] if VERSION in settings else ()
-            yield from [BACKEND] if "backend" in settings or "cloud" in settings else ()
-            yield from [REQUIREMENTS] if "required_providers" in settings else ()
-        pins = requirements_in(document)
-        self.requirements.update(pins)
-        yield from map(pin_of, pins)
-        for group in objects(document.get("provider")):
-            for name, bodies in group.items():
-                for body in objects(bodies):
-                    yield provider_block(name, body.get("alias"))
-                    yield from [pin_of(name)] if "version" in body else ()
+def _in_native(document: Body) -> Iterator[str]:
+    for settings in document.blocks("terraform"):
+        yield from [VERSION] if VERSION in settings.body.attributes else ()
+        yield from [BACKEND] if settings.body.blocks("backend", "cloud") else ()
+        yield from [REQUIREMENTS] if settings.body.blocks("required_providers") else ()
+    for block in document.blocks("provider"):
+        name, attributes = "".join(block.labels), block.body.attributes
+        yield provider_block(name, read_constant(attributes.get("alias")))
+        yield from [pin_of(name)] if "version" in attributes else ()
 
 
-def requirements_in(config: Mapping[str, Any]) -> dict[str, dict[str, str]]:
-    """The source and version of each provider, from data in the shape of the JSON syntax."""
-    blocks = (
-        item for settings in objects(config.get("terraform")) for item in objects(settings.get("required_providers"))
-    )
-    return {name: _source_and_version(value) for block in blocks for name, value in block.items() if name != "//"}
-
-
-def _requirement(attribute: Attribute) -> dict[str, str]:
-    """Not read as one constant, because configuration_aliases holds references."""
-    tokens = attribute.tokens()
-    pairs = zip(tokens, tokens[1:], tokens[2:])
-    settings = {key.text.strip('"'): constant_from([value]) for key, sign, value in pairs if sign.text in ("=", ":")}
-    return _source_and_version(settings or read_constant(attribute))
-
-
-def _source_and_version(value: Any) -> dict[str, str]:
-    settings = value if isinstance(value, dict) else {"version": value}
-    return {key: settings[key] for key in ("source", "version") if isinstance(settings.get(key), str)}
+def _in_json(document: Mapping[str, Any]) -> Iterator[str]:
+    for settings in objects(document.get("terraform")):
+        yield from [VERSION] if VERSION in settings else ()
+        yield from [BACKEND] if "backend" in settings or "cloud" in settings else ()
+        yield from [REQUIREMENTS] if "required_providers" in settings else ()
+    for (name,), body in json_blocks(document.get("provider"), 1):
+        yield provider_block(name, body.get("alias"))
+        yield from [pin_of(name)] if "version" in body else ()

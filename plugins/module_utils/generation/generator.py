@@ -19,12 +19,12 @@ from ..model.code.secrecy import find_secrets
 from ..model.code.shapes import CONFIGURATION, VARIABLE_VALUES, Shape
 from ..model.code.tree import Block, TreeBuilder
 from ..model.code.values import Expression
+from ..model.providers import required_providers
 from ..model.redaction import leaves
-from ..project.configuration import Configuration
+from ..project.configuration import Configuration, read_lock
 from ..project.options import ProjectOptions
 from ..system.session import Session
-from .declarations import Declarations, Requirements, requirements_in
-from .locking import lock_text
+from .declarations import Declarations, Requirements
 from .schemas import Schemas
 
 
@@ -68,11 +68,11 @@ class Generator:
     def draft(self, options: ProjectOptions, name: str, config: dict[str, Any], declared: Declarations) -> Draft:
         """`declared` is what the project's other files say."""
         is_json, holds_values = name.endswith(".json"), is_variables_file(name)
-        own = {} if holds_values else declared.in_force(name, requirements_in(config))
+        own = {} if holds_values else declared.in_force(name, dict(required_providers(config)))
         requirements = {**declared.requirements, **own}
 
         def schema_of(provider: str, key: str) -> Shape:
-            wanted = self._schemas.wanted(provider, requirements.get(provider, {}), lock_text(options))
+            wanted = self._schemas.wanted(provider, requirements.get(provider, {}), read_lock(options.directory))
             return self._schemas.shape(options, wanted, key)
 
         root = TreeBuilder(schema_of, is_json).file(config, VARIABLE_VALUES if holds_values else CONFIGURATION)

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from ..model.lock_file import LOCK_FILE, LockEntry, read_entries, without_entries
+from ..project.configuration import read_lock
 from ..project.installation import installation_lock
 from ..project.options import ProjectOptions
-from ..system.files import read_text, write_atomically
+from ..system.files import write_atomically
 from ..system.session import Session
 from .declarations import Requirements
-
-
-def lock_text(options: ProjectOptions) -> str:
-    path = options.path(LOCK_FILE)
-    return read_text(path, "The lock file") if path.exists() else ""
 
 
 def outdated_entries(options: ProjectOptions, text: str, requirements: Requirements) -> list[LockEntry]:
@@ -24,6 +20,6 @@ def outdated_entries(options: ProjectOptions, text: str, requirements: Requireme
 def unlock_outdated(session: Session, options: ProjectOptions, requirements: Requirements) -> None:
     """The next `init` then chooses those providers afresh, where `init -upgrade` would choose all."""
     with installation_lock(session, options):
-        path, text = options.path(LOCK_FILE).resolve(), lock_text(options)
+        path, text = options.path(LOCK_FILE).resolve(), read_lock(options.directory)
         if outdated := outdated_entries(options, text, requirements):
             write_atomically(path, without_entries(text, outdated).encode(), path.stat().st_mode & 0o777)

@@ -19,7 +19,9 @@ from ..errors import InputError
 from ..model.code.provider_schema import reduce_provider
 from ..model.code.shapes import Shape
 from ..model.code.tree import unknown_name
-from ..model.lock_file import DEFAULT_REGISTRIES, LOCK_FILE, full_address, read_entries
+from ..model.lock_file import LOCK_FILE, read_entries
+from ..model.providers import full_address
+from ..project.configuration import read_lock
 from ..project.options import ProjectOptions
 from ..system.files import user_cache, write_atomically
 from ..system.locks import locked
@@ -54,12 +56,12 @@ class Schemas:
 
     def wanted(self, name: str, requirement: Mapping[str, str], lock_text: str) -> Wanted:
         source = requirement.get("source") or (_BUILT_IN if name == "terraform" else name)
-        address = full_address(source, DEFAULT_REGISTRIES[self._runner.is_opentofu])
+        address = full_address(source, self._runner.registry)
         if address == _BUILT_IN:
             return Wanted(address, "", str(self._runner))
         constraint = requirement.get("version", "")
         for entry in read_entries(lock_text):
-            if entry.address == address and (not constraint or entry.satisfies(constraint)):
+            if entry.address == address and entry.satisfies(constraint):
                 return Wanted(address, entry.version, entry.version, lock_text[entry.start : entry.end] + "\n")
         return Wanted(address, constraint)
 
@@ -110,7 +112,7 @@ class Schemas:
         installed = options.data_directory / "providers"
         is_installed = wanted.lock and any((installed / wanted.address / wanted.version).glob("*/*"))
         install(self._runner, options, place, [installed] if is_installed else ())
-        version = wanted.version or read_entries((place.directory / LOCK_FILE).read_text("utf-8"))[0].version
+        version = wanted.version or read_entries(read_lock(place.directory))[0].version
         if not wanted.version:
             write_atomically(choice, version.encode())
         with suppress(OSError, ValueError):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cli.runner import Place, TerraformRunner
-from ..errors import InputError
 from ..project.backends.settings import split_init_arguments
 from ..project.options import ProjectOptions
 from ..project.provider_cache import provider_cache
@@ -16,10 +15,7 @@ from ..project.provider_cache import provider_cache
 
 def install(runner: TerraformRunner, options: ProjectOptions, place: Place, only_from: Sequence[Path] = ()) -> None:
     """Providers come from where the project's own `init` would take them, unless `only_from` says otherwise."""
-    paths = only_from or [options.path(path) for path in options.plugin_paths]
-    for path in paths:
-        if not path.is_dir():
-            raise InputError(f"{path} in plugin_paths is not a directory.")
+    paths = only_from or options.plugin_directories
     from_environment = [item for item in split_init_arguments()[1] if "plugin-dir=" in item]
     arguments = [f"-plugin-dir={path}" for path in paths] or from_environment
     with provider_cache(runner, options) as environment:

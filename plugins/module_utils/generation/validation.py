@@ -10,10 +10,11 @@ from ..cli.failures import CommandError
 from ..cli.runner import Place, TerraformRunner
 from ..model.diagnostics import Diagnostic
 from ..model.lock_file import LOCK_FILE, without_entries
+from ..project.configuration import read_lock
 from ..project.installation import private_data_directory
 from ..system.files import link_surroundings, write_atomically
 from .changes import ProjectChange
-from .locking import lock_text, outdated_entries
+from .locking import outdated_entries
 from .scratch import install, link_into
 
 
@@ -33,7 +34,7 @@ def validate(runner: TerraformRunner, change: ProjectChange) -> list[Diagnostic]
 
 def _stand_in(runner: TerraformRunner, change: ProjectChange) -> Path:
     options, drafts = change.options, {file.draft.path.name: file.draft.text for file in change.files}
-    project, lock = options.directory, lock_text(options)
+    project, lock = options.directory, read_lock(options.directory)
     directory = link_surroundings(project, runner.session.new_directory("validate"), len(project.resolve().parents))
     contents = {**drafts, LOCK_FILE: without_entries(lock, outdated_entries(options, lock, change.requirements))}
     link_into(

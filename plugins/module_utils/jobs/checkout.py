@@ -130,7 +130,7 @@ class _CheckoutJob:
         return result
 
     def _state_diff(self, checkout: Checkout) -> str:
-        before = State(b"", {})
+        before = State()
         with suppress(DamagedStateError):
             before = checkout.local.read()
         return StateDiff(before, self._state, self._session.redactor).text(colour=self._session.settings.colour)

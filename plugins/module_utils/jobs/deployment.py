@@ -5,9 +5,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from ..cli.environment import extra_argument_names
+from ..cli.environment import destroy_arguments, extra_argument_names
 from ..errors import InputError, RefusedError, adding_details
 from ..model.addresses import AddressPattern
 from ..model.digest import require_digest
@@ -46,6 +47,20 @@ class DeployOptions:
     allow_local_state: bool = False
     no_color: bool | None = None
 
+    @cached_property
+    def protected(self) -> list[AddressPattern]:
+        return [AddressPattern(pattern) for pattern in self.protect]
+
+    @cached_property
+    def digest(self) -> str | None:
+        return None if self.approved is None else require_digest(self.approved)
+
+    @classmethod
+    def checked(cls, params: Mapping[str, Any]) -> DeployOptions:
+        options = pick(cls, params)
+        _parsed = options.protected, options.digest
+        return options
+
 
 def terraform(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
     workspace = Workspace(session, pick(ProjectOptions, params))
@@ -66,10 +81,8 @@ class Deployment:
 
     def __init__(self, workspace: Workspace, params: Mapping[str, Any], label: str = "") -> None:
         self.workspace = workspace
-        self._options = options = pick(DeployOptions, params)
+        self._options = options = DeployOptions.checked(params)
         self._plan_options = replace(pick(PlanOptions, params), destroy=options.state == "absent")
-        self._protect = [AddressPattern(pattern) for pattern in options.protect]
-        self._approved = None if options.approved is None else require_digest(options.approved)
         self._label = label
         self._settings = workspace.session.settings
         self._applies = options.state != "planned" and not self._settings.check_mode
@@ -127,15 +140,15 @@ class Deployment:
 
     @property
     def _asks(self) -> bool:
-        return self._applies and not self._options.auto and self._approved is None
+        return self._applies and not self._options.auto and self._options.digest is None
 
     @property
     def _needs_digest(self) -> bool:
-        return self._approved is not None or not self._options.auto
+        return self._options.digest is not None or not self._options.auto
 
     def _plans_first(self) -> bool:
         options = self._options
-        guarded = bool(self._protect) or (options.check_destroy and options.state != "absent")
+        guarded = bool(options.protect) or (options.check_destroy and options.state != "absent")
         # Arguments that the environment gives to one of the two commands must not be lost by merging them.
         separate = set(extra_argument_names("plan") + extra_argument_names("apply")) - {"TF_CLI_ARGS"}
         looked_at = self._settings.diff or self._needs_digest or options.plan_file is not None
@@ -178,8 +191,8 @@ class Deployment:
         proposal.examine(text=self._settings.diff or self._asks, digest=self._needs_digest)
         with adding_details(**self.description()):
             check_destroy = options.check_destroy and options.state != "absent"
-            refuse_destruction(proposal.plan, check_destroy=check_destroy, protect=self._protect)
-            if self._approved is not None and not proposal.plan.is_empty and proposal.digest != self._approved:
+            refuse_destruction(proposal.plan, check_destroy=check_destroy, protect=options.protected)
+            if options.digest is not None and not proposal.plan.is_empty and proposal.digest != options.digest:
                 raise RefusedError(
                     "The plan is not the one that was approved, so nothing was applied. The state, the configuration or "
                     f"a variable changed since. {proposal.plan.headline()} Review it, and approve {proposal.digest}."
@@ -205,7 +218,8 @@ class Deployment:
 
     @property
     def _emptied(self) -> bool:
-        return self._options.state == "absent" and not self._plan_options.targets
+        is_partial = self._plan_options.targets or destroy_arguments() or extra_argument_names("plan")
+        return self._options.state == "absent" and not is_partial
 
     def _nothing_to_destroy(self, *, warn: bool) -> Proposal:
         workspace = self.workspace

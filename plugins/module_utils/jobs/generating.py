@@ -15,6 +15,7 @@ from ..generation.generator import Draft, Generator, is_variables_file
 from ..generation.validation import validate
 from ..project.options import ProjectOptions, pick
 from ..project.pending import pending_files, pending_notes
+from ..system.files import located
 from ..system.session import Session
 
 _EXTENSIONS = (".tf", ".tofu", ".tfvars")
@@ -54,7 +55,7 @@ def _validated(generator: Generator, change: ProjectChange, dest: Path) -> list[
     session = generator.session
     if not dest.parent.is_dir():
         return []
-    others = set(pending_files(session, change.options)) - {str(dest.parent.resolve() / dest.name)}
+    others = set(pending_files(session, change.options)) - {str(located(dest))}
     if others and session.settings.check_mode:
         session.warn(f"{dest} was not validated, because check mode has not written {', '.join(sorted(others))}.")
         return []

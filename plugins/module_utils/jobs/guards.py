@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import RefusedError
+from ..errors import RefusedError, listed
 from ..model.addresses import AddressPattern
 from ..model.plan import Change, Plan
 from ..project.rescue import Rescue
@@ -67,5 +67,4 @@ def _is_protected(change: Change, protect: Sequence[AddressPattern]) -> bool:
 
 
 def _listed(changes: Sequence[Change]) -> str:
-    names = sorted(f"{change.address} ({change.action})" for change in changes)
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+    return listed(sorted(f"{change.address} ({change.action})" for change in changes), _NAMED)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..cli.failures import CommandError
-from ..errors import InputError, RefusedError
+from ..errors import InputError, RefusedError, listed
 from ..model.addresses import Address
 from ..model.imports import Import, is_duplicate, is_held_under, is_same_object, read_imports
 from ..model.plan import Plan
@@ -142,7 +142,7 @@ def _outlook(workspace: Workspace, importer: Importer, imports: Sequence[Import]
 
 
 def _summary(plan: Plan) -> str:
-    changes = ", ".join(f"{change.action} {change.address}" for change in plan.changes[:20])
+    changes = listed([f"{change.action} {change.address}" for change in plan.changes], 20)
     return f"A plan would still {changes}. {plan.headline()}" if changes else "A plan would leave them as they are."
 
 

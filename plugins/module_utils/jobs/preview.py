@@ -49,7 +49,7 @@ def preview(
                 f"The workspace {workspace.name} does not exist, and a plan_file can be made only by creating it, which "
                 "a preview never does. Create it with terraform_workspace, or use state: planned."
             )
-        place = Sandbox.of(workspace, State(b"", {})).place
+        place = Sandbox.of(workspace, State()).place
     try:
         # A plan file holds the stored outputs, which saves asking a remote backend for them.
         save = save or destination is not None or workspace.state_path is None
@@ -125,10 +125,11 @@ def reporting_failure(workspace: Workspace) -> Iterator[None]:
             yield
     except PlumblineError as error:
         if error.details.get("diagnostics"):
-            with suppress(PlumblineError), workspace.session.finishing():
-                from ..project.module_secrets import learn_module_secrets
+            from ..project.module_secrets import learn_module_secrets
 
+            with suppress(PlumblineError):
                 learn_module_secrets(workspace)
+            with suppress(PlumblineError), workspace.session.finishing():
                 workspace.workspaces.forget_listing()
                 workspace.session.redactor.add(list(workspace.read_state().sensitive_values()))
         raise

@@ -51,8 +51,8 @@ def _edit(workspace: Workspace, edit: StateEdit, *, replaces_providers: bool) ->
         raise InputError(
             f"replace_providers writes what only 0.13 and later read, but the binary is {workspace.runner}."
         )
-    for_opentofu = replaces_providers and workspace.runner.is_opentofu
-    edited = edit.apply(stored, "registry.opentofu.org") if for_opentofu else edit.apply(stored)
+    # Without providers to replace, a local state needs no binary.
+    edited = edit.apply(stored, workspace.runner.registry) if replaces_providers else edit.apply(stored)
     return {
         **store_change(workspace, stored, edited.state, edited.moved),
         "moved": [{"from": source, "to": target} for source, target in edited.moved.items()],
@@ -110,7 +110,7 @@ def _read_source(workspace: Workspace, path: Path) -> State:
 
 def _read_even_if_damaged(workspace: Workspace) -> State:
     try:
-        return workspace.store.read() if workspace.exists() else State(b"", {})
+        return workspace.store.read() if workspace.exists() else State()
     except DamagedStateError:
         if not workspace.state_path:
             raise

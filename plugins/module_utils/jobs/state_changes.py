@@ -15,7 +15,7 @@ from .guards import refuse_unsound_state
 def state_to_change(workspace: Workspace) -> State:
     """The stored state, which is empty where the workspace is yet to be made."""
     refuse_unsound_state(workspace, any_format=True)
-    return workspace.store.read() if workspace.exists() else State(b"", {})
+    return workspace.store.read() if workspace.exists() else State()
 
 
 def store_change(

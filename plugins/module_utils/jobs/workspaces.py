@@ -50,7 +50,6 @@ def delete_workspace(workspace: Workspace, *, force: bool = False) -> Path | Non
         return None
     backup = workspace.store.back_up(state, workspace.directory) if has_resources else None
     workspace.workspaces.delete(workspace.name, force=force)
-    selection = workspace.options.data_directory / "environment"
-    if selection.is_file() and selection.read_text("utf-8").strip() == workspace.name:
-        selection.unlink()
+    if workspace.options.selected_workspace == workspace.name:
+        workspace.options.selection_file.unlink()
     return backup

@@ -97,6 +97,11 @@ def _read_steps(text: str) -> list[Step]:
     return []
 
 
+def covering(pattern: str) -> re.Pattern[str]:
+    """Matches the start of each dotted path that the pattern names or leads into. `*` stands for any text."""
+    return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))) + r"(?:$|[.\[])")
+
+
 class AddressPattern:
     """An address in which `*` stands for any text. It covers all that is inside what it names, in any module."""
 
@@ -104,7 +109,7 @@ class AddressPattern:
         self.text = text.strip()
         if "*" not in self.text and len(_read_steps(self.text)) != 1:
             self.text = str(Address.parse(self.text))
-        self._regex = re.compile(".*".join(map(re.escape, re.split(r"\*+", self.text))) + r"(?:$|[.\[])")
+        self._regex = covering(self.text)
 
     def matches(self, address: str) -> bool:
         parsed = Address.parse(address)

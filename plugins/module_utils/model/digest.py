@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
@@ -33,18 +33,16 @@ def digest_of(identity: Any, content: Any) -> str:
     return "v1-" + hashlib.pbkdf2_hmac("sha256", summary, b"plumbline" + _canonical(identity), _ROUNDS).hex()
 
 
-def plan_digest(plan: Plan, identity: Any) -> str:
-    """Variables, provider settings and provisioners count too: they decide what an apply does, and where."""
+def plan_digest(plan: Plan, identity: Any, code: Any) -> str:
+    """Variables count too, and so does the `code` that decides what an apply does and where, but is in no plan."""
     document = plan.document
-    configuration = document.get("configuration", {})
     changes = sorted(plan.changes, key=lambda change: (change.address, change.deposed or ""))
     content = {
         "changes": [[c.address, c.previous_address, c.deposed, _values(c.values)] for c in changes],
         "outputs": {name: _values(document["output_changes"][name]) for name in plan.outputs},
         "invocations": document.get("action_invocations", []),
         "variables": document.get("variables", {}),
-        "providers": {name: item.get("expressions") for name, item in configuration.get("provider_config", {}).items()},
-        "provisioners": dict(_provisioners(configuration.get("root_module", {}), "")),
+        "code": code,
     }
     return digest_of(identity, content)
 
@@ -63,14 +61,6 @@ def fingerprints(plan: Plan, redactor: Redactor) -> list[dict[str, str]]:
 
 def _values(record: Mapping[str, Any]) -> list[Any]:
     return [record.get(name) for name in _VALUE_FIELDS]
-
-
-def _provisioners(module: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for resource in module.get("resources", ()):
-        if resource.get("provisioners"):
-            yield prefix + resource["address"], resource["provisioners"]
-    for name, call in module.get("module_calls", {}).items():
-        yield from _provisioners(call.get("module", {}), f"{prefix}module.{name}.")
 
 
 def _canonical(value: Any) -> bytes:

@@ -13,7 +13,7 @@ from .hcl_syntax import MAX_NESTING, Attribute, Token
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "\\": r"\\"}
 _UNESCAPES = {"$${": "${", "%%{": "%{", **{escape: character for character, escape in _ESCAPES.items()}}
-_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[$%]+\{')
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]|(?<![$%])[$%]+\{')
 _IN_HEREDOC = re.compile(r"\$\$\{|%%\{|[$%]\{")
 _IN_STRING = re.compile(rf"{_IN_HEREDOC.pattern}|\\(?:u[0-9a-fA-F]{{4}}|U000[0-9a-fA-F]{{5}}|.)")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from .hcl_syntax import Source
-from .hcl_values import read_constant
-from .versions import Constraint, Version
+from .hcl_values import quote, read_constant
+from .providers import allows, possible_addresses
+from .versions import Version
 
 LOCK_FILE = ".terraform.lock.hcl"
-# Which of them a source without a host means depends on the binary.
-DEFAULT_REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
 
 
 @dataclass(frozen=True)
@@ -24,20 +23,17 @@ class LockEntry:
 
     def is_for(self, source: str) -> bool:
         """`source` is as in `required_providers`."""
-        return any(self.address.lower() == full_address(source, registry) for registry in DEFAULT_REGISTRIES)
+        return self.address.lower() in possible_addresses(source)
 
     def satisfies(self, constraint: str) -> bool:
-        """Providers differ from `required_version`: `~> 3` stops short of 4, and a prerelease must be named exactly."""
-        version, parsed = Version.parse(self.version), Constraint.parse(constraint)
-        if not version.is_release and not any(sign in ("", "=") for sign, _bound in parsed.clauses):
-            return False
-        clauses = tuple((sign, replace(bound, precision=max(bound.precision, 2))) for sign, bound in parsed.clauses)
-        return replace(parsed, clauses=clauses).allows(version)
+        return allows(constraint, Version.parse(self.version))
 
 
-def full_address(source: str, registry: str) -> str:
-    parts = source.lower().split("/")
-    return "/".join([*(registry, "hashicorp")[: max(3 - len(parts), 0)], *parts])
+def bare_entries(versions: Mapping[str, str]) -> str:
+    """An entry for each address. They have no checksums, which `init` adds."""
+    return "".join(
+        f"\nprovider {quote(address)} {{\n  version = {quote(item)}\n}}\n" for address, item in versions.items()
+    )
 
 
 def read_entries(text: str, name: str = LOCK_FILE) -> list[LockEntry]:

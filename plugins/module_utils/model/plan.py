@@ -14,7 +14,8 @@ STATE_ONLY_ACTIONS = ("import", "move", "forget")
 UNKNOWN = "(known after apply)"
 
 # The event stream has its own words for some actions and reasons; results use those of `show -json`.
-_EVENT_ACTIONS = {"noop": "no-op", "remove": "forget"}
+# It never reports a resource that stays as it is, so `noop` is only its word for an action that it cannot name.
+_EVENT_ACTIONS = {"noop": "unknown", "remove": "forget"}
 _EVENT_REASONS = {
     "tainted": "replace_because_tainted",
     "requested": "replace_by_request",
@@ -134,6 +135,8 @@ class Plan:
 
     def headline(self) -> str:
         parts = [f"{count} to {action}" for action, count in self.summary.items() if count]
+        others = sum(change.action not in COUNTED_ACTIONS for change in self.changes)
+        parts += [f"{others} to change in another way"] if others else []
         parts += [f"{len(self.outputs)} output(s) to change"] if self.outputs else []
         parts += [f"{len(self.invocations)} action(s) to invoke"] if self.invocations else []
         return f"Plan: {', '.join(parts)}." if parts else "No changes."

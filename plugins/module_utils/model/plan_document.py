@@ -1,4 +1,4 @@
-"""Read `show -json` without holding the parts that repeat the whole state, which are most of it."""
+"""Read `show -json` without holding the parts that repeat the state and the configuration, which are most of it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-_UNUSED = ("planned_values", "prior_state", "checks", "relevant_attributes")
+_UNUSED = ("planned_values", "prior_state", "configuration", "checks", "relevant_attributes")
 _SEPARATOR = re.compile(r"[\s,:]*")
 _KEEP = json.JSONDecoder()
 _DISCARD = json.JSONDecoder(object_hook=lambda _object: None)

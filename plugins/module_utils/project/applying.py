@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import PlumblineError
+from ..errors import PlumblineError, listed
 from ..model.events import RunLog
 from ..model.plan import Plan
 from ..model.states.state import output_result
@@ -84,6 +84,5 @@ def _account(error: PlumblineError, log: RunLog, plan: Plan) -> None:
     if not log.began_applying:
         return
     for standing, addresses in outcome.items():
-        more = f" and {len(addresses) - _NAMED_IN_MESSAGE} more" if len(addresses) > _NAMED_IN_MESSAGE else ""
         if addresses:
-            error.message += f"\n{_STANDINGS[standing]}: {', '.join(addresses[:_NAMED_IN_MESSAGE])}{more}."
+            error.message += f"\n{_STANDINGS[standing]}: {listed(addresses, _NAMED_IN_MESSAGE)}."

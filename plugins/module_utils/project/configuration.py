@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,8 +9,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Callable
 
-from ..model.hcl_syntax import Body, HclSyntaxError, Source
+from ..model.documents import Document, content_of, json_blocks, objects, parse
+from ..model.hcl_syntax import Body, Source
 from ..model.hcl_values import read_constant
+from ..model.lock_file import LOCK_FILE
 from ..system.files import read_text
 
 _SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
@@ -23,6 +24,7 @@ class Variable:
     name: str
     sensitive: bool = False
     ephemeral: bool = False
+    const: bool = False
     is_collection: bool = False
     default: Any = None
 
@@ -58,11 +60,15 @@ class Configuration:
             names -= for_opentofu
         return sorted((name for name in names if (self.directory / name).is_file()), key=lambda n: (is_override(n), n))
 
+    @property
+    def automatic_variables_files(self) -> list[Path]:
+        return [self.directory / name for name in sorted(os.listdir(self.directory)) if is_loaded_unasked(name)]
+
     @cached_property
     def sources(self) -> list[Source]:
         return [Source(read_text(self.directory / name, "The file"), name) for name in self.file_names]
 
-    def documents(self, *words: str) -> Iterator[tuple[Source, Body | dict[str, Any]]]:
+    def documents(self, *words: str) -> Iterator[tuple[Source, Document]]:
         """Each file that mentions one of `words`, as HCL or as a JSON object."""
         for source in self.sources:
             if any(word in source.text for word in words):
@@ -73,7 +79,11 @@ class Configuration:
         declared: dict[str, Variable] = {}
         for _source, document in self.documents("variable"):
             for name, settings in _variable_settings(document):
-                known = {key: settings[key] in (True, "true") for key in ("sensitive", "ephemeral") if key in settings}
+                known = {
+                    key: settings[key] in (True, "true")
+                    for key in ("sensitive", "ephemeral", "const")
+                    if key in settings
+                }
                 variable = replace(declared.get(name, Variable(name)), **known)  # type: ignore[arg-type]
                 if "type" in settings:
                     variable = replace(variable, is_collection=str(settings["type"]).startswith(_COLLECTION_TYPES))
@@ -97,21 +107,29 @@ class Configuration:
                     constants = {name: read_constant(item) for name, item in block.body.attributes.items()}
                     yield ModuleCall("".join(block.labels), constants, content_of(block.body))
                 continue
-            for name, call in (item for group in objects(document.get("module")) for item in group.items()):
-                for settings in objects(call):
-                    texts = {key: str(value).removeprefix("${").removesuffix("}") for key, value in settings.items()}
-                    yield ModuleCall(name, settings, texts)
+            for (name,), settings in json_blocks(document.get("module"), 1):
+                texts = {key: str(value).removeprefix("${").removesuffix("}") for key, value in settings.items()}
+                yield ModuleCall(name, settings, texts)
+
+    def contents(self, kind: str, labels: int, having: str = "") -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+        """The labels and the content of each block of one type. Those that lack the word `having` may be left out."""
+        for _source, document in self.documents(having or kind):
+            if isinstance(document, Body):
+                yield from (
+                    (item.labels, content_of(item.body)) for item in document.blocks(kind) if having in item.text
+                )
+            else:
+                yield from json_blocks(document.get(kind), labels)
 
 
-def parse(source: Source) -> Body | dict[str, Any]:
-    """A configuration or variables file, by its extension."""
-    if not source.name.endswith(".json"):
-        return source.body()
-    try:
-        document = json.loads(source.text)
-    except (ValueError, RecursionError) as error:
-        raise HclSyntaxError(f"{source.name} is not valid JSON: {error}.") from None
-    return {key: value for item in objects(document) for key, value in item.items()}
+def read_lock(directory: Path) -> str:
+    """The text of a project's lock file, which is empty where it has none."""
+    return read_text(directory / LOCK_FILE, "The lock file") if (directory / LOCK_FILE).exists() else ""
+
+
+def is_loaded_unasked(name: str) -> bool:
+    """Whether Terraform reads a variables file of this name by itself."""
+    return name.removesuffix(".json") == "terraform.tfvars" or name.removesuffix(".json").endswith(".auto.tfvars")
 
 
 def is_override(name: str) -> bool:
@@ -119,15 +137,9 @@ def is_override(name: str) -> bool:
     return stem == "override" or stem.endswith("_override")
 
 
-def objects(value: Any) -> list[dict[str, Any]]:
-    """Terraform's JSON syntax takes an object or a list of objects at every level of a block."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
-
-
-def _variable_settings(document: Body | dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _variable_settings(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
     if not isinstance(document, Body):
-        for group in objects(document.get("variable")):
-            yield from ((name, settings) for name, value in group.items() for settings in objects(value))
+        yield from ((name, settings) for (name,), settings in json_blocks(document.get("variable"), 1))
         return
     for block in document.blocks("variable"):
         attributes = block.body.attributes
@@ -135,14 +147,3 @@ def _variable_settings(document: Body | dict[str, Any]) -> Iterator[tuple[str, d
         if "type" in attributes:
             settings["type"] = "".join(token.text for token in attributes["type"].tokens()).lstrip('("')
         yield "".join(block.labels), settings
-
-
-def content_of(body: Body) -> dict[str, Any]:
-    """Each expression as text, without layout or comments."""
-    content: dict[str, Any] = {
-        name: "".join(token.text for token in attribute.tokens() if token.kind != "newline").replace("\r", "")
-        for name, attribute in body.attributes.items()
-    }
-    for block in body.blocks():
-        content.setdefault(" ".join(("block", block.type, *block.labels)), []).append(content_of(block.body))
-    return content

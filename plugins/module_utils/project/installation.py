@@ -12,8 +12,7 @@ from typing import Callable, TypeVar
 
 from ..cli.failures import CommandError
 from ..cli.runner import Place, TerraformRunner
-from ..errors import InputError
-from ..system.files import write_atomically
+from ..system.files import located, write_atomically
 from ..system.locks import locked
 from ..system.session import Session
 from .backends.settings import split_init_arguments
@@ -82,14 +81,10 @@ class Installation:
         from .provider_cache import provider_cache
 
         options, place = self._options, place or self._place()
-        plugin_paths = [options.path(path) for path in options.plugin_paths]
-        for path in plugin_paths:
-            if not path.is_dir():
-                raise InputError(f"{path} in plugin_paths is not a directory.")
         for name in _SHARED_DIRECTORIES[: 2 if self._runner.version.at_least(0, 14) else 3]:
             (options.data_directory / name).mkdir(exist_ok=True)
         command = ["init", "-input=false", "-no-color", *arguments, *split_init_arguments()[1]]
-        command += [*self._variable_arguments, *(f"-plugin-dir={path}" for path in plugin_paths)]
+        command += [*self._variable_arguments, *(f"-plugin-dir={path}" for path in options.plugin_directories)]
         self._ran = True
         try:
             with provider_cache(self._runner, options) as environment:
@@ -134,8 +129,7 @@ class Installation:
         document = json.loads(manifest.read_bytes())
         for module in document.get("Modules") or ():
             # On 0.11 the entry is itself a link to a local module.
-            entry = project / module["Dir"]
-            real = entry.parent.resolve() / entry.name
+            real = located(project / module["Dir"])
             if real.is_relative_to(shared.resolve()):
                 path = shared / real.relative_to(shared.resolve())
                 module["Dir"] = str(path.relative_to(project) if path.is_relative_to(project) else path)

@@ -61,9 +61,26 @@ class ProjectOptions:
             return ["-lock=false"]
         return [f"-lock-timeout={self.lock_timeout}s"] if self.lock_timeout else []
 
+    @property
+    def plugin_directories(self) -> list[Path]:
+        paths = [self.path(name) for name in self.plugin_paths]
+        for path in paths:
+            if not path.is_dir():
+                raise InputError(f"{path} in plugin_paths is not a directory.")
+        return paths
+
     def path(self, name: str) -> Path:
         """Relative paths start at the project, as they do for Terraform."""
         return self.directory / name
+
+    @property
+    def selected_workspace(self) -> str:
+        """What `workspace select` chose, if anything."""
+        return self.selection_file.read_text("utf-8").strip() if self.selection_file.is_file() else ""
+
+    @property
+    def selection_file(self) -> Path:
+        return self.data_directory / "environment"
 
     def private_directory(self) -> Path:
         """Where tasks in this project leave notes and locks for each other."""
@@ -72,10 +89,7 @@ class ProjectOptions:
         return path
 
     def workspace_name(self, *, follow_selection: bool) -> str:
-        selection = self.data_directory / "environment"
-        name = self.workspace or os.environ.get("TF_WORKSPACE")
-        if not name and follow_selection and selection.is_file():
-            name = selection.read_text("utf-8").strip()
+        name = self.workspace or os.environ.get("TF_WORKSPACE") or (self.selected_workspace if follow_selection else "")
         if name and not _WORKSPACE_NAME.fullmatch(name):
             raise InputError(f"{name!r} cannot be the name of a workspace. Use letters, digits, '-', '_' and '.'.")
         return name or "default"

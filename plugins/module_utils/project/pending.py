@@ -17,14 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RefusedError
-from ..system.files import user_cache, write_atomically
+from ..system.files import located, user_cache, write_atomically
 from ..system.session import Session
-from .configuration import Configuration
+from .configuration import Configuration, is_loaded_unasked
 from .options import ProjectOptions
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _VARIABLE_FILES = (".tfvars", ".tfvars.json")
-_LOADED_UNASKED = tuple(prefix + suffix for prefix in (".auto", "/terraform") for suffix in _VARIABLE_FILES)
 
 
 def pending_files(session: Session, options: ProjectOptions) -> list[str]:
@@ -34,11 +33,11 @@ def pending_files(session: Session, options: ProjectOptions) -> list[str]:
         return []
     root = options.directory.resolve()
     modules = _module_directories(root)
-    named = {_located(options.path(name)) for name in options.variables_files}
+    named = {located(options.path(name)) for name in options.variables_files}
 
     def is_read(path: Path) -> bool:
         if path.name.endswith(_VARIABLE_FILES):
-            return path in named or (path.parent == root and str(path).endswith(_LOADED_UNASKED))
+            return path in named or (path.parent == root and is_loaded_unasked(path.name))
         return path.parent in modules
 
     return sorted(str(path) for path in noted if is_read(path))
@@ -58,7 +57,7 @@ def note_pending(session: Session, path: Path, providers: Mapping[str, Any]) -> 
     if not note.parent.exists():
         note.parent.mkdir(exist_ok=True)
         _forget_old_runs(note.parent.parent)
-    write_atomically(note, json.dumps({"path": str(_located(path)), "providers": providers}).encode())
+    write_atomically(note, json.dumps({"path": str(located(path)), "providers": providers}).encode())
 
 
 def forget_pending(session: Session, path: Path) -> None:
@@ -67,11 +66,7 @@ def forget_pending(session: Session, path: Path) -> None:
 
 
 def _note_of(session: Session, path: Path) -> Path:
-    return _run_directory(session) / f"{hashlib.sha256(os.fsencode(_located(path))).hexdigest()}.json"
-
-
-def _located(path: Path) -> Path:
-    return path.parent.resolve() / path.name
+    return _run_directory(session) / f"{hashlib.sha256(os.fsencode(located(path))).hexdigest()}.json"
 
 
 def _run_directory(session: Session) -> Path:

@@ -9,16 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..cli.environment import destroy_arguments, extra_argument_names
 from ..cli.runner import Place, json_part, without_colour
 from ..errors import PlumblineError
 from ..model.digest import fingerprints, plan_digest
 from ..model.events import RunLog
-from ..model.hcl_values import quote
-from ..model.lock_file import LOCK_FILE, read_entries
+from ..model.lock_file import LOCK_FILE, bare_entries, read_entries
 from ..model.plan import Plan
 from ..model.plan_document import read_plan_document
 from ..model.states.state import State
-from ..system.files import read_text
+from .configuration import read_lock
 from .installation import private_data_directory
 from .progress import Progress
 from .saved_plan import SavedPlan
@@ -42,6 +42,7 @@ class PlanOptions:
     def arguments(self) -> list[str]:
         flags = {"-destroy": self.destroy, "-refresh-only": self.refresh_only, "-refresh=false": not self.refresh}
         return [
+            *(destroy_arguments() if self.destroy else ()),
             *(flag for flag, wanted in flags.items() if wanted),
             *(f"-target={address}" for address in self.targets),
             *(f"-replace={address}" for address in self.replace if not self.destroy),
@@ -59,6 +60,7 @@ class Proposal:
         self.saved = saved
         self.plan = log.plan
         self.command: list[str] = []
+        self._verified_providers = False
         self.coloured_text: str | None = None
         self.digest: str | None = None
 
@@ -72,6 +74,9 @@ class Proposal:
         arguments = ["plan", "-json", "-input=false", *options.arguments, *workspace.variables.arguments]
         arguments += [*([] if place else workspace.state_arguments), *([f"-out={saved.path}"] if saved else [])]
 
+        # The environment may ask for it, and its status for a plan with changes would read as a failure.
+        arguments += ["-detailed-exitcode=false"] if extra_argument_names("plan") else []
+
         def attempt() -> RunLog:
             log = RunLog()
             with session.working_on(Progress(session, log, label).describe):
@@ -79,7 +84,7 @@ class Proposal:
             return log
 
         proposal = cls(workspace, place or workspace.place, workspace.with_installation(attempt), saved)
-        proposal.command = [runner.binary, *arguments]
+        proposal.command, proposal._verified_providers = [runner.binary, *arguments], True
         return proposal
 
     @classmethod
@@ -107,7 +112,7 @@ class Proposal:
             if (values or digest) and not blank and not self.plan.document:
                 self._read_values()
             if digest and not self.digest:
-                self.digest = plan_digest(Plan() if self.plan.is_empty else self.plan, self._identity())
+                self.digest = self._make_digest()
             if showing or values or digest:
                 self._learn_secrets()
         finally:
@@ -130,21 +135,23 @@ class Proposal:
 
     def _show(self, *arguments: str) -> bytes:
         assert self.saved, "only a saved plan can be shown"
-        return self.workspace.runner.run(self._place_to_show, "show", *arguments, str(self.saved.path)).stdout
+        variables = self.workspace.variables
+        command = ["show", *arguments, *(variables.arguments if variables.has_const else ()), str(self.saved.path)]
+        return self.workspace.runner.run(self._place_to_show, *command).stdout
 
     @cached_property
     def _place_to_show(self) -> Place:
-        """Where this task made the plan, that verified the providers, and `show` need not spend a third of its time on it.
+        """Planning has verified the providers, so `show` need not spend a third of its time on doing that again.
 
         It reads the configuration from the plan, so a directory with only a lock file without checksums will do.
         """
-        workspace, lock_file = self.workspace, self.place.directory / LOCK_FILE
-        if not (self.command and lock_file.exists()) or workspace.state_blocks.encrypt:
+        workspace = self.workspace
+        lock = read_lock(workspace.directory) if self._verified_providers else ""
+        if not lock or workspace.state_blocks.encrypt or workspace.variables.has_const:
             return self.place
-        entries = read_entries(read_text(lock_file, "The lock file"))
         directory = workspace.session.new_directory("show")
-        blocks = (f"provider {quote(entry.address)} {{\nversion = {quote(entry.version)}\n}}\n" for entry in entries)
-        (directory / LOCK_FILE).write_text("".join(blocks), "utf-8")
+        unchecked = bare_entries({entry.address: entry.version for entry in read_entries(lock)})
+        (directory / LOCK_FILE).write_text(unchecked, "utf-8")
         return Place(
             directory, private_data_directory(workspace.runner, workspace.options), environment=self.place.environment
         )
@@ -169,8 +176,15 @@ class Proposal:
         elif not self.plan.document:
             self._read_values()
 
+    def _make_digest(self) -> str:
+        if self.plan.is_empty:
+            return plan_digest(Plan(), self._identity(), [])
+        from .unplanned_code import unplanned_code
+
+        return plan_digest(self.plan, self._identity(), unplanned_code(self.workspace))
+
     def _identity(self) -> list[Any]:
         # A state with nothing in it gets a new lineage whenever it is first stored, so that tells nothing.
-        state = self.saved.state(refreshed=True) if self.saved and self.saved.is_readable else None
         stored = self.stored_state()
-        return [*self.workspace.identity, state.lineage if state and stored and stored.has_resources else None]
+        lineage = self.saved.state(refreshed=True).lineage if self.saved and stored and stored.has_resources else None
+        return [*self.workspace.identity, lineage]

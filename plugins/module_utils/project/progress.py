@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from ..errors import listed
 from ..model.events import RunLog
 from ..system.session import Session
 
@@ -43,10 +44,8 @@ class Progress:
             self._session.tell(f"{self._prefix}{self._count()}")
 
     def describe(self) -> str:
-        running = list(self._log.running)
-        more = f" and {len(running) - _NAMED_IN_FLIGHT} more" if len(running) > _NAMED_IN_FLIGHT else ""
-        if running:
-            return f"{self._prefix}{', '.join(running[:_NAMED_IN_FLIGHT])}{more}"
+        if running := list(self._log.running):
+            return self._prefix + listed(running, _NAMED_IN_FLIGHT)
         return f"{self._prefix}the {'apply' if self._log.began_applying else 'plan'}"
 
     def _count(self) -> str:

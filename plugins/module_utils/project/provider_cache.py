@@ -18,8 +18,9 @@ from pathlib import Path
 
 from ..cli.runner import TerraformRunner
 from ..model.lock_file import LOCK_FILE, LockEntry, read_entries
-from ..system.files import read_text, user_cache, write_atomically
+from ..system.files import user_cache, write_atomically
 from ..system.locks import locked
+from .configuration import read_lock
 from .options import ProjectOptions
 
 # HOST/NAMESPACE/TYPE/VERSION/PLATFORM, as in every directory of unpacked providers.
@@ -58,6 +59,7 @@ class _Store:
     def __init__(self, directory: Path, options: ProjectOptions) -> None:
         self._directory = directory
         self._installed = options.data_directory / "providers"
+        self._project = options.directory
         self._lock_file = options.path(LOCK_FILE)
         self._locked_before = self._entries()
 
@@ -123,7 +125,7 @@ class _Store:
         hashes = self._hashes(name)
         if not set(entry.hashes) < set(hashes):
             return
-        entry, text = self._entries()[name.parent], read_text(self._lock_file, "The lock file")
+        entry, text = self._entries()[name.parent], read_lock(self._project)
         lines = ["".join(f'    "{item}",\n' for item in sorted(items)) for items in (entry.hashes, hashes)]
         completed = text[: entry.start] + text[entry.start :].replace(lines[0], lines[1], 1)
         write_atomically(self._lock_file, completed.encode(), self._lock_file.stat().st_mode & 0o777)
@@ -133,8 +135,7 @@ class _Store:
         return list(json.loads(record.read_bytes())) if record.exists() else []
 
     def _entries(self) -> dict[Path, LockEntry]:
-        text = read_text(self._lock_file, "The lock file") if self._lock_file.exists() else ""
-        return {Path(entry.address, entry.version): entry for entry in read_entries(text)}
+        return {Path(entry.address, entry.version): entry for entry in read_entries(read_lock(self._project))}
 
 
 def _cli_settings() -> str:

@@ -7,8 +7,9 @@ import zipfile
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
-from ..errors import InputError, RefusedError
+from ..errors import InputError, RefusedError, listed
 from ..model.backend import Backend
 from ..model.states.state import State
 from ..model.wire import protobuf_fields, unpack
@@ -35,9 +36,9 @@ class SavedPlan:
 
     def keep_as(self, destination: Path, workspace: Workspace) -> None:
         if self.is_readable:
-            # Terraform does not record -state in a plan, and does not look at the archive's comment.
+            # A plan has neither -state nor the backend settings from the environment. Terraform ignores this comment.
             with zipfile.ZipFile(self.path, "a") as archive:
-                archive.comment = _state_file_note(workspace)
+                archive.comment = json.dumps(_note(workspace)).encode()
         write_atomically(destination, self.path.read_bytes())
 
     def refuse_unless_made_for(self, workspace: Workspace, name: Path) -> None:
@@ -46,7 +47,7 @@ class SavedPlan:
             backend, workspace_name = self._target()
             changed = self._changed_files(workspace)
             with zipfile.ZipFile(self.path) as archive:
-                note = archive.comment
+                note = {**_note(workspace), **json.loads(archive.comment or b"{}")}
         except (zipfile.BadZipFile, LookupError, ValueError):
             raise InputError(
                 f"plan_file {name} is not a plan, or is encrypted and so cannot be checked against this project. "
@@ -55,12 +56,14 @@ class SavedPlan:
         problem = None
         if workspace_name != workspace.name:
             problem = f"for the workspace {workspace_name}, not {workspace.name}"
-        elif str(backend) != str(workspace.backend):
+        elif str(backend) != str(workspace.choice.backend):
             problem = f"for the backend {backend}, not {workspace.backend}"
-        elif note and note != _state_file_note(workspace):
+        elif note["backend"] != str(workspace.backend):
+            problem = f"for the backend {note['backend']}, not {workspace.backend}"
+        elif note["state_file"] != workspace.identity[-1]:
             problem = "for another state_file"
         elif changed:
-            problem = f"from another configuration: {', '.join(changed[:10])} changed since"
+            problem = f"from another configuration: {listed(changed, 10)} changed since"
         if problem:
             raise RefusedError(f"plan_file {name} was made {problem}. Nothing was applied. Make a new plan.")
 
@@ -91,5 +94,5 @@ class SavedPlan:
             return archive.read(name)
 
 
-def _state_file_note(workspace: Workspace) -> bytes:
-    return json.dumps({"format": 1, "state_file": workspace.identity[-1]}).encode()
+def _note(workspace: Workspace) -> dict[str, Any]:
+    return {"format": 1, "state_file": workspace.identity[-1], "backend": str(workspace.backend)}

@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, listed
+from ..model.documents import parse
 from ..model.hcl_syntax import Body, HclSyntaxError, Source
 from ..model.hcl_values import constant_from, read_constant, write_constant
 from ..system.files import read_text
 from ..system.session import Session
-from .configuration import Configuration, Variable, parse
+from .configuration import Configuration, Variable
 from .options import ProjectOptions
 
 # Linux refuses to start a program with a much longer environment entry.
@@ -25,6 +26,7 @@ class Variables:
     def __init__(self, session: Session, options: ProjectOptions, configuration: Configuration) -> None:
         self._session = session
         self._options = options
+        self._configuration = configuration
         self._declared = configuration.variables
         self._refuse_undeclared()
         self._values = {name: _typed(value, self._declared[name]) for name, value in options.variables.items()}
@@ -60,6 +62,11 @@ class Variables:
     def has_ephemeral(self) -> bool:
         return any(variable.ephemeral for variable in self._declared.values())
 
+    @property
+    def has_const(self) -> bool:
+        """Terraform needs these to find the modules even in `show`, and does not take them from the plan."""
+        return any(variable.const for variable in self._declared.values())
+
     def differing_from(self, planned: Mapping[str, Any]) -> list[str]:
         """The given variables whose value is not the one in a saved plan."""
         return sorted(
@@ -72,7 +79,7 @@ class Variables:
         # In a file Terraform only warns of these, so a typo would quietly leave the default in force.
         unknown = sorted(set(self._options.variables) - set(self._declared))
         if unknown:
-            declared = ", ".join(sorted(self._declared)[:50]) or "none"
+            declared = listed(sorted(self._declared), 50) or "none"
             raise InputError(
                 f"The project {self._options.directory} declares no variable named {', '.join(unknown)}. "
                 f"Correct the name or declare it. Declared: {declared}."
@@ -83,9 +90,7 @@ class Variables:
         secret = [self._declared[name] for name in names if name in self._declared]
         if not secret:
             return
-        directory = self._options.directory
-        automatic = (*directory.glob("terraform.tfvars*"), *directory.glob("*.auto.tfvars*"))
-        files = [*self._files, *(self._read(path) for path in automatic if path.suffix in (".tfvars", ".json"))]
+        files = [*self._files, *map(self._read, self._configuration.automatic_variables_files)]
         sources = [self._values, *map(_assignments, files)]
         for variable in secret:
             from_environment = _typed(os.environ.get(f"TF_VAR_{variable.name}"), variable)

@@ -100,9 +100,11 @@ class Workspace:
             )
         return choice
 
-    @property
+    @cached_property
     def backend(self) -> Backend:
-        return self.choice.backend
+        backend = self.choice.backend.completed_from(os.environ)
+        self.session.redactor.add(backend.credentials())
+        return backend
 
     @cached_property
     def desk(self) -> Place:

@@ -37,9 +37,7 @@ class BackendStore(StateStore):
     def read(self) -> State:
         state = State.parse(self._runner.output(self._place, "state", "pull"), self.description)
         # Some versions print a blank state, with no lineage, for one that was never written.
-        return (
-            replace(state, reprinted=True) if state.lineage or state.has_resources or state.outputs else State(b"", {})
-        )
+        return replace(state, reprinted=True) if state.lineage or state.has_resources or state.outputs else State()
 
     def _replace(self, new: State, expected: State) -> None:
         # Terraform checks, under the lock, that the lineage is the same and that the serial has moved forward.

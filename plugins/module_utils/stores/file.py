@@ -70,7 +70,7 @@ class FileStore(StateStore):
         try:
             raw = self.path.read_bytes()
         except FileNotFoundError:
-            return State(b"", {})
+            return State()
         except OSError as error:
             raise InputError(f"{self.description} cannot be read: {error.strerror}.") from None
         return self._parse(raw, f"The file {self.path}")

@@ -85,9 +85,9 @@ class Cluster:
 
     def _settings(self) -> Any:
         settings = self._library.client.Configuration()
-        host = os.environ.get("K8S_AUTH_HOST")
+        host = host_from_environment()
         if host and not (self.kubeconfig or self.context):
-            settings.host = host if "://" in host else f"https://{host}"
+            settings.host = host
             _apply_environment(settings)
             return settings
         self._load(settings)
@@ -124,6 +124,15 @@ class Cluster:
             ) from None
 
 
+def host_from_environment() -> str:
+    host = os.environ.get("K8S_AUTH_HOST", "")
+    return f"https://{host}" if host and "://" not in host else host
+
+
+def is_verification_off() -> bool:
+    return os.environ.get("K8S_AUTH_VERIFY_SSL", "").lower() in ("false", "no", "off", "0", "n", "f")
+
+
 def _apply_environment(settings: Any) -> None:
     """The variables of kubernetes.core, which AWX's Kubernetes credential sets."""
     if token := os.environ.get("K8S_AUTH_API_KEY", "").strip():
@@ -133,8 +142,8 @@ def _apply_environment(settings: Any) -> None:
     for name in (*_FILES_FROM_ENVIRONMENT, "proxy"):
         if value := os.environ.get(f"K8S_AUTH_{name.upper()}"):
             setattr(settings, name, value)
-    if verify := os.environ.get("K8S_AUTH_VERIFY_SSL"):
-        settings.verify_ssl = verify.lower() not in ("false", "no", "off", "0", "n", "f")
+    if os.environ.get("K8S_AUTH_VERIFY_SSL"):
+        settings.verify_ssl = not is_verification_off()
 
 
 def _reason(error: Any) -> str:

@@ -51,6 +51,11 @@ def user_cache() -> Path | None:
     return path if path.stat().st_uid == os.geteuid() else None
 
 
+def located(path: Path) -> Path:
+    """The file's place in its real directory, even where it is a link itself."""
+    return path.parent.resolve() / path.name
+
+
 def levels_climbed(text: str) -> int:
     """How far above a directory the relative paths in `text` can reach."""
     return max((run.count("..") for run in re.findall(r"(?:\.\.(?:/|\b|$))+", text)), default=0)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
 import subprocess
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,6 +42,8 @@ def run_process(
     session.check_running()
     output_file, error_file = session.new_file("stdout"), session.new_file("stderr")
     with output_file.open("ab") as stdout, error_file.open("ab") as stderr:
+        # Inherited with the file, so it is held for as long as the binary runs, even where a wrapper has ended.
+        fcntl.flock(stdout, fcntl.LOCK_EX)
         try:
             process = subprocess.Popen(
                 argv,
@@ -54,28 +56,34 @@ def run_process(
             )
         except OSError as error:
             raise InputError(f"{argv[0]} cannot be run: {error.strerror}. Check binary_path.") from None
-    child = _Child(session, process)
+    child = _Child(session, process, output_file)
     try:
-        child.follow(output_file, on_line)
+        child.follow(on_line)
     finally:
         child.end()
     return Finished(process.returncode, output_file, error_file.read_text("utf-8", "replace"), child.interrupted)
 
 
 class _Child:
-    def __init__(self, session: Session, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, session: Session, process: subprocess.Popen[bytes], output_file: Path) -> None:
         self._session = session
         self._process = process
+        self._output_file = output_file
         self._marker = session.directory / f"{process.pid}.running"
-        self._marker.touch()
-        # Joining a thread wakes at once, where Popen.wait with a timeout would sleep on.
-        self._waiter = threading.Thread(target=process.wait, daemon=True)
-        self._waiter.start()
+        self._marker.symlink_to(output_file)
         self.interrupted = False
+        # Joining a thread wakes at once, where Popen.wait with a timeout would sleep on.
+        self._waiter = threading.Thread(target=self._wait, daemon=True)
+        self._waiter.start()
 
-    def follow(self, output_file: Path, on_line: Callable[[bytes], None] | None) -> None:
+    def _wait(self) -> None:
+        self._process.wait()
+        if self.interrupted:
+            _wait_for_writers(self._output_file)
+
+    def follow(self, on_line: Callable[[bytes], None] | None) -> None:
         partial, running = b"", True
-        with output_file.open("rb") as output:
+        with self._output_file.open("rb") as output:
             while running:
                 self._waiter.join(_POLL_SECONDS)
                 running = self._waiter.is_alive()
@@ -106,10 +114,12 @@ def stop_orphans(session: Session) -> None:
     for marker in session.directory.glob("*.running"):
         _signal_group(int(marker.stem), signal.SIGINT)
     for marker in (*session.directory.glob("*.running"), *session.directory.glob("*.interrupted")):
-        with suppress(ProcessLookupError):
-            while True:
-                os.kill(int(marker.stem), 0)
-                time.sleep(_POLL_SECONDS)
+        _wait_for_writers(marker)
+
+
+def _wait_for_writers(output_file: Path) -> None:
+    with output_file.open("rb") as output:
+        fcntl.flock(output, fcntl.LOCK_SH)
 
 
 def _signal_group(leader: int, number: int) -> None:

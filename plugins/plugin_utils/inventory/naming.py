@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Callable
 
-from ...module_utils.errors import InputError
+from ...module_utils.errors import InputError, listed
 from ...module_utils.system.session import Session
 from .machines import Machine
 
@@ -22,9 +22,9 @@ def host_names(session: Session, machines: list[Machine], hostnames: list[Any], 
     namers = [_namer(preference, known, evaluate) for preference in hostnames]
     names = [_usable(_preferred(machine, namers)) for machine in machines]
     if shared := _shared(names):
-        listed = ", ".join(sorted(shared)[:_SHOWN])
+        examples = listed(sorted(shared), _SHOWN)
         session.warn(
-            f"Several machines would have the same name ({listed}), so each got a suffix. Set prefix or hostnames."
+            f"Several machines would have the same name ({examples}), so each got a suffix. Set prefix or hostnames."
         )
     # None of them keeps the bare name, which could otherwise come to mean another machine.
     names = [

@@ -13,6 +13,7 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.release import __version__ as ansible_version
 
+from ...module_utils.model.backend import LOCATING_VARIABLES
 from ...module_utils.model.digest import digest_of
 from ...module_utils.options.project import Spec
 from ...module_utils.system.session import Session
@@ -20,7 +21,7 @@ from ..controller import controller_session, validated
 from .sources import SOURCE, Reading, read_sources, sources_of
 
 _CACHE_FORMAT = 1
-_CHOOSING_STATE = ("TF_WORKSPACE", "TF_DATA_DIR", "TF_BACKEND_CONFIG_FILE", "K8S_AUTH_HOST")
+_CHOOSING_STATE = ("TF_WORKSPACE", "TF_DATA_DIR", "TF_BACKEND_CONFIG_FILE", "K8S_AUTH_HOST", *LOCATING_VARIABLES)
 # Later versions template only text that is marked as trusted.
 _TEMPLATES_ANY_TEXT = ansible_version.startswith("2.18.")
 

@@ -6,21 +6,11 @@ import posixpath
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ...model.backend import STATE_SETTINGS
+
 PLACEHOLDER = "{unit}"
-# The setting that tells one state from another, and how a unit's name is joined to it.
-_KEYS = {
-    "azurerm": ("key", "file"),
-    "consul": ("path", "/"),
-    "cos": ("key", "file"),
-    "gcs": ("prefix", "/"),
-    "http": ("address", "-"),
-    "kubernetes": ("secret_suffix", "-"),
-    "local": ("path", "file"),
-    "oci": ("key", "file"),
-    "oss": ("key", "file"),
-    "pg": ("schema_name", "_"),
-    "s3": ("key", "file"),
-}
+# How a unit's name is joined to the setting. In the other backends that is a file's path, and the name a directory in it.
+_JOINTS = {"consul": "/", "gcs": "/", "http": "-", "kubernetes": "-", "pg": "_"}
 
 
 def named(settings: Mapping[str, Any], unit: str) -> dict[str, Any]:
@@ -32,13 +22,13 @@ def named(settings: Mapping[str, Any], unit: str) -> dict[str, Any]:
 def for_unit(shared: Mapping[str, Any], unit: str, backend_type: str, already_set: Collection[str]) -> dict[str, Any]:
     """`already_set` are the settings that the unit has from elsewhere, which need no default."""
     settings = named(shared, unit)
-    if not shared or settings != shared or backend_type not in _KEYS:
+    if not shared or settings != shared or backend_type not in STATE_SETTINGS:
         return settings
-    key, joint = _KEYS[backend_type]
+    key, joint = STATE_SETTINGS[backend_type], _JOINTS.get(backend_type)
     if key not in shared and (key in already_set or backend_type == "http"):
         return settings
     given = str(shared.get(key, ""))
-    if joint == "file":
+    if joint is None:
         directory, name = posixpath.split(given)
         settings[key] = posixpath.join(directory, unit, name or "terraform.tfstate")
     else:

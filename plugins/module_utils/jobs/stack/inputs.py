@@ -51,4 +51,4 @@ class Inputs:
 
     def _read_state(self, name: str) -> State:
         workspace = self._units[name].workspace
-        return workspace.read_state() if workspace.exists() else State(b"", {})
+        return workspace.read_state() if workspace.exists() else State()

@@ -13,7 +13,7 @@ from ...model.digest import require_digest
 from ...model.stack_graph import StackGraph, closure
 from ...project.options import ProjectOptions, pick
 from ...system.session import Session
-from ..deployment import Deployment
+from ..deployment import DeployOptions
 from ..preview import reason_to_defer
 from .inputs import Inputs
 from .schedule import Schedule
@@ -87,7 +87,7 @@ def _make_units(
         with _about(unit.name):
             unit.workspace.require_plannable()
             check_wiring(unit, units)
-            Deployment(unit.workspace, unit.params)
+            DeployOptions.checked(unit.params)
             state_address(unit.workspace)
 
     list(pool.map(check, sound))

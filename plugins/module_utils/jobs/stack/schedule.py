@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from graphlib import TopologicalSorter
 from typing import Callable
 
-from ...errors import PlumblineError, RefusedError
+from ...errors import PlumblineError, RefusedError, describe_os_error
 from ...system.session import Session
 from ..approval import confirm
 from ..deployment import Deployment
@@ -51,7 +51,7 @@ class Schedule:
             except PlumblineError as error:
                 self._fail(unit, error)
             except OSError as error:
-                self._fail(unit, PlumblineError(str(error)))
+                self._fail(unit, PlumblineError(describe_os_error(error)))
             if unit.name not in self._unanswered:
                 self._session.tell(f"{unit.name}: {unit.status}")
 

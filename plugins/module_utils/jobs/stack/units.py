@@ -10,6 +10,7 @@ from typing import Any
 from ...cli.binaries import find_runner, version_file_for
 from ...cli.runner import TerraformRunner
 from ...errors import InputError
+from ...model.backend import STATE_SETTINGS
 from ...model.stack_graph import OutputReference
 from ...project.configuration import Configuration
 from ...project.options import ProjectOptions, pick
@@ -79,9 +80,7 @@ class UnitFactory:
         if block is None:
             return dict(self._backend_config)
         # A file may hold the key. Where several units would then share one, that is refused later.
-        from_files = (
-            ("key", "path", "prefix", "schema_name", "secret_suffix") if workspace.options.backend_config_files else ()
-        )
+        from_files = STATE_SETTINGS.values() if workspace.options.backend_config_files else ()
         return for_unit(self._backend_config, name, block.type, (*block.settings, *from_files))
 
     def _runner(self, options: ProjectOptions) -> TerraformRunner | None:

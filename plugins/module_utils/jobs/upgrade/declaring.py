@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...errors import InputError
+from ...model.providers import allows
 from ...model.upgrade.requirements import Requirement, admit_version, requirements, write_requirements
 from ...model.upgrade.route import V13, generation
 from ...model.versions import Version
 from .draft import Draft
-from .providers import Providers, allows
+from .providers import Providers
 
 _LAST_12 = Version.parse("0.12.31")
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from ...errors import InputError, RefusedError
 from ...model.backend import Backend
+from ...model.documents import parse
 from ...model.hcl_syntax import Source
 from ...model.lock_file import LOCK_FILE
 from ...model.upgrade.modules import Module, attributes_in, text_of
-from ...project.configuration import Configuration, parse
-from ...system.files import read_text
+from ...project.configuration import Configuration, read_lock
+from ...system.files import located, read_text
 
 
 class FileChange(NamedTuple):
@@ -32,12 +33,14 @@ class Draft:
         if not self.root.files:
             raise InputError(f"{directory} has no Terraform configuration (*.tf files). Check project_path.")
         home = self.root.directory
-        found = [*home.glob("terraform.tfvars"), *home.glob("terraform.tfvars.json"), *home.glob("*.auto.tfvars*")]
-        paths = [*(path for path in found if path.suffix in (".tfvars", ".json")), *map(located, variables_files)]
+        paths = [
+            *Configuration(home, lambda: with_tofu_files).automatic_variables_files,
+            *map(located, variables_files),
+        ]
         self.variables_files = {path: read_text(path, "The variables file") for path in paths}
         for path, text in self.variables_files.items():
             parse(Source(text, str(path)))
-        self.lock = read_text(home / LOCK_FILE, "The lock file") if (home / LOCK_FILE).exists() else ""
+        self.lock = read_lock(home)
         self._original = {path: (path.read_bytes(), text) for path, text in self.texts().items()}
 
     @property
@@ -79,11 +82,6 @@ class Draft:
                 if source and _may_be_local(source) and (directory / source).is_dir():
                     module.calls[call.name] = self._load((directory / source).resolve())
         return self._modules[directory]
-
-
-def located(path: Path) -> Path:
-    """The file's place in its real directory, even where it is a link itself."""
-    return path.parent.resolve() / path.name
 
 
 def unified_diff(changes: Mapping[Path, FileChange], hidden: Iterable[Path]) -> str:

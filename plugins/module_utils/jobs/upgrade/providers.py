@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ...cli.runner import TerraformRunner
-from ...errors import InputError
-from ...model.hcl_values import quote
-from ...model.lock_file import DEFAULT_REGISTRIES, LOCK_FILE, LockEntry, full_address, read_entries, without_entries
+from ...model.lock_file import bare_entries, read_entries, without_entries
+from ...model.providers import DEFAULT_REGISTRIES, allows, full_address, short_source
 from ...model.upgrade.requirements import Requirement, requirements
 from ...model.upgrade.route import MODERN, V11, V13, generation
 from ...model.versions import Version
+from ...project.configuration import read_lock
 from ...project.options import ProjectOptions
-from ...system.files import read_text
 from .draft import Draft
 from .packages import PLATFORM, Package, find_packages
 
@@ -27,11 +26,8 @@ class Providers:
         self._draft = draft
         # 0.13 notes the full address of each provider, also of those that only downloaded modules use.
         noted = _read_json(options.data_directory / "plugins" / "selections.json") or {}
-        self._sources = {**{os.path.basename(address): _short(address) for address in noted}, **sources}
-        paths = [options.path(path) for path in options.plugin_paths]
-        for path in paths:
-            if not path.is_dir():
-                raise InputError(f"{path} in plugin_paths is not a directory.")
+        self._sources = {**{os.path.basename(address): short_source(address) for address in noted}, **sources}
+        paths = options.plugin_directories
         self._is_offline = bool(paths)
         remembered = [options.path(path) for path in _read_json(options.data_directory / "plugin_path") or ()]
         self._packages = list(find_packages(paths or [options.data_directory / "plugins", *remembered]))
@@ -68,8 +64,7 @@ class Providers:
     def learn(self, runner: TerraformRunner, directory: Path, data_directory: Path) -> None:
         """Note what `init` chose, given what `arguments` laid out in `directory`."""
         if generation(runner.version) == MODERN:
-            lock = data_directory.parent / LOCK_FILE
-            self._draft.lock = read_text(lock, "The lock file") if lock.exists() else ""
+            self._draft.lock = read_lock(data_directory.parent)
             self.in_use = _selections(directory, self._draft.lock)
         elif generation(runner.version) == V13:
             self.in_use = _selections(data_directory, "")
@@ -79,15 +74,14 @@ class Providers:
 
     def pin(self, runner: TerraformRunner) -> None:
         """Write the versions in use into the lock file, under the runner's own registry. `init` adds the checksums."""
-        registry, sources, entries = registry_of(runner), self.sources(), read_entries(self._draft.lock)
+        registry, sources, entries = runner.registry, self.sources(), read_entries(self._draft.lock)
         named = {source.lower() for source in sources.values()}
         foreign = [item for item in entries if runner.is_opentofu and item.address.startswith(DEFAULT_REGISTRIES[0])]
         foreign = [item for item in foreign if item.address not in named]
         pins = {full_address(item.address.partition("/")[2], registry): item.version for item in foreign}
         if not entries:
             pins = {full_address(sources[name], registry): str(version) for name, version in self.in_use.items()}
-        blocks = (f"\nprovider {quote(address)} {{\n  version = {quote(pins[address])}\n}}\n" for address in pins)
-        self._draft.lock = without_entries(self._draft.lock, foreign) + "".join(blocks)
+        self._draft.lock = without_entries(self._draft.lock, foreign) + bare_entries(pins)
 
     def release(self, names: Iterable[str]) -> None:
         """Let these providers, and no other, move to the newest version that is allowed."""
@@ -100,7 +94,7 @@ class Providers:
 
     def _guess_source(self, name: str) -> str:
         addresses = {package.address for package in self._packages if package.name == name and package.address}
-        short = set(map(_short, addresses))
+        short = set(map(short_source, addresses))
         return self._sources.get(name) or (short.pop() if len(short) == 1 else f"hashicorp/{name}")
 
     def _choose(self, name: str, required: Requirement, era: int) -> Package | None:
@@ -123,7 +117,7 @@ class Providers:
                 package.put_flat(directory)
 
     def _lay_out_mirror(self, runner: TerraformRunner, directory: Path) -> None:
-        registry, sources = registry_of(runner), self.sources()
+        registry, sources = runner.registry, self.sources()
         # Where two packages have one address and version, the first stays.
         for package in sorted(self._packages, key=lambda item: not (item.address or "").startswith(registry)):
             # 0.13 has no lock file to hold it back.
@@ -133,18 +127,6 @@ class Providers:
             package.put_in_mirror(directory, address)
             if address.startswith(DEFAULT_REGISTRIES):
                 package.put_in_mirror(directory, full_address(address.partition("/")[2], registry))
-
-
-def registry_of(runner: TerraformRunner) -> str:
-    return DEFAULT_REGISTRIES[runner.is_opentofu]
-
-
-def _short(address: str) -> str:
-    return address.partition("/")[2] if address.startswith(DEFAULT_REGISTRIES) else address
-
-
-def allows(constraint: str, version: Version) -> bool:
-    return not constraint or LockEntry("", str(version), (), 0, 0).satisfies(constraint)
 
 
 def _selections(data_directory: Path, lock: str) -> dict[str, Version]:

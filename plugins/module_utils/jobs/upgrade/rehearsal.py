@@ -21,8 +21,9 @@ from ...project.options import ProjectOptions
 from ...project.provider_cache import provider_cache
 from ...project.saved_plan import SavedPlan
 from ...project.variables import Variables
+from ...system.files import located
 from ...system.session import Session
-from .draft import Draft, located
+from .draft import Draft
 from .providers import Providers
 from .stage import Stage
 from .states import OptionsAside

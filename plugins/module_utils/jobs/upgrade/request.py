@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
+from ...model.providers import is_source
 from ...model.versions import Constraint
-
-_SOURCE = re.compile(r"([\w.:-]+/)?[\w-]+/[\w-]+")
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Request:
                 raise InputError(f"providers.{name} must be a version constraint in quotes, such as '~> 6.0'.")
             Constraint.parse(constraint)
         for name, source in self.provider_sources.items():
-            if not (isinstance(source, str) and _SOURCE.fullmatch(source)):
+            if not is_source(source):
                 raise InputError(f"provider_sources.{name} must be a source address, such as hashicorp/aws.")
         for name, given in self.workspaces.items():
             kinds = {"variables": dict, "variables_files": list}

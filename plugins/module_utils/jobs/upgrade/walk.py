@@ -10,7 +10,7 @@ from functools import partial
 from ...cli.runner import TerraformRunner
 from ...errors import PlumblineError, RefusedError
 from ...model.hcl_syntax import Source
-from ...model.lock_file import full_address
+from ...model.providers import full_address
 from ...model.states.state import State
 from ...model.upgrade.differences import Allowance
 from ...model.upgrade.lists import keep_lists_flat
@@ -32,7 +32,7 @@ from ...project.options import ProjectOptions
 from ...system.session import Session
 from .declaring import declare_providers, raise_constraints, unmet_constraints
 from .draft import Draft
-from .providers import Providers, registry_of
+from .providers import Providers
 from .rehearsal import Rehearsal
 from .request import Request
 
@@ -122,7 +122,7 @@ class Walk:
         declare_providers(self._draft, self.providers, target.version, all_of_them=is_legacy)
         if generation(target.version) >= V13:
             addresses = {
-                name: full_address(source, registry_of(target)) for name, source in self.providers.sources().items()
+                name: full_address(source, target.registry) for name, source in self.providers.sources().items()
             }
             self.states = {name: with_provider_addresses(state, addresses) for name, state in self.states.items()}
         if generation(target.version) == MODERN:

@@ -38,7 +38,7 @@ def refuse_unless_same(walked: Reading, final: Reading, arrived: Collection[str]
     if walked.workspaces.keys() != final.workspaces.keys():
         raise RefusedError("The list of workspaces changed while this task ran, so nothing was written. Run it again.")
     for name in walked.workspaces.keys() - {*arrived}:
-        old, new = (reading.states.get(name, State(b"", {})) for reading in (walked, final))
+        old, new = (reading.states.get(name, State()) for reading in (walked, final))
         if is_blank(old) != is_blank(new) or (not is_blank(old) and old.lineage != new.lineage):
             raise RefusedError(
                 f"{final.runner} finds another state in workspace {name} than {walked.runner} does, so nothing was "

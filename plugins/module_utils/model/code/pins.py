@@ -8,23 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError
+from ..backend import STATE_SETTINGS
+from ..providers import is_source
 from ..versions import Constraint
 from .names import require_name
 from .tree import unknown_name
 
 _PROVIDER_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
-_SOURCE = re.compile(r"([\w.:-]+/)?([\w-]+/)?[\w-]+")
 _PROVIDER_KEYS = ["source", "version", "config", "aliases"]
-_NAMES_A_STATE = {
-    "azurerm": "key",
-    "consul": "path",
-    "gcs": "prefix",
-    "http": "address",
-    "kubernetes": "secret_suffix",
-    "local": "path",
-    "pg": "schema_name",
-    "s3": "key",
-}
 
 
 @dataclass(frozen=True)
@@ -60,7 +51,7 @@ class Pins:
     def state_setting(self) -> str | None:
         """The backend setting, if one is given, by which every project with these pins would have the same state."""
         for kind, config in (self.backend or {}).items():
-            name = _NAMES_A_STATE.get(kind)
+            name = STATE_SETTINGS.get(kind)
             value = config.get(name)
             if isinstance(value, str) and (kind != "local" or value.startswith("/")):
                 return name
@@ -97,7 +88,7 @@ def _provider(name: str, value: Any) -> Mapping[str, Any]:
 def _requirement(provider: Mapping[str, Any], where: str) -> dict[str, str]:
     requirement, source, version = {}, provider.get("source"), provider.get("version")
     if source is not None:
-        if not (isinstance(source, str) and _SOURCE.fullmatch(source)):
+        if not (isinstance(source, str) and is_source(source if "/" in source else f"hashicorp/{source}")):
             raise InputError(f"{where}.source is not the address of a provider. Write one such as hashicorp/aws.")
         requirement["source"] = source
     if version is not None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Callable, NamedTuple
 
-from ...errors import InputError
+from ...errors import InputError, listed
 from .names import RESERVED_FOR_VARIABLES, require_name
 from .shapes import CONFIGURATION, Kind, Shape, dynamic_block
 from .values import Expression, is_expression, read_references, read_value
@@ -173,5 +173,5 @@ def unknown_name(name: str, where: str, known: list[str]) -> InputError:
     from difflib import get_close_matches
 
     close = get_close_matches(name, known, 1)
-    step = f"Did you mean {close[0]!r}?" if close else f"It has: {', '.join(sorted(known)[:40])}."
+    step = f"Did you mean {close[0]!r}?" if close else f"It has: {listed(sorted(known), 40)}."
     return InputError(f"{where} has no {name!r}. {step}")

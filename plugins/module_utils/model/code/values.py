@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError
-from ..hcl_syntax import MAX_NESTING, HclSyntaxError, Source
+from ..hcl_syntax import HclSyntaxError, Source
 from .names import PLAIN_NAME
 
 EXPRESSION_KEY = "__expr__"
@@ -51,20 +51,18 @@ def is_expression(value: Any) -> bool:
     return isinstance(value, dict) and EXPRESSION_KEY in value
 
 
-def read_value(value: Any, where: str, depth: int = 0) -> Any:
+def read_value(value: Any, where: str) -> Any:
     """A checked copy, with an Expression for each mark and with keys in order."""
     if isinstance(value, str):
         return _encodable(value, where)
-    if depth > MAX_NESTING:
-        raise InputError(f"{where} is nested more than {MAX_NESTING} deep.")
     if is_expression(value):
         if len(value) > 1:
             raise InputError(f"{where} mixes an expression with other keys. Call merge() inside the expression.")
         return Expression.parse(value[EXPRESSION_KEY], where)
     if isinstance(value, dict):
-        return {_encodable(key, where): read_value(value[key], where, depth + 1) for key in sorted(value)}
+        return {_encodable(key, where): read_value(value[key], where) for key in sorted(value)}
     if isinstance(value, list):
-        return [read_value(item, where, depth + 1) for item in value]
+        return [read_value(item, where) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{where} holds {value}, which is not a number that Terraform can read.")
     return value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,12 +9,10 @@ from typing import Any
 
 from ...errors import InputError, PlumblineError
 from ..addresses import Address
-from ..lock_file import DEFAULT_REGISTRIES, full_address
+from ..providers import DEFAULT_REGISTRIES, full_address, is_source, possible_addresses
 from .index import StateIndex
 from .moves import Move, carry_out
 from .state import PROVIDER_ADDRESS, State, provider_source
-
-_SOURCE = re.compile(r"([\w.:-]+/)?[\w-]+/[\w-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class StateEdit:
     def _replace_provider(self, state: State, old: str, new: str, replaced: dict[str, str]) -> State:
         state.require_current_format("The state")
         used = {instance.provider for instance in state.instances()}
-        matching = used & {full_address(old, registry) for registry in DEFAULT_REGISTRIES} - {new}
+        matching = used & possible_addresses(old) - {new}
         goes_on = self._removes or any(new.endswith(source) for source, _target in self._providers if source != old)
         if not (matching or new in used or goes_on):
             raise InputError(
@@ -91,6 +88,6 @@ class StateEdit:
 
 
 def _source(text: str) -> str:
-    if not _SOURCE.fullmatch(text.strip()):
+    if not is_source(text.strip()):
         raise InputError(f"{text!r} is not a provider source. Write one such as hashicorp/aws or -/aws.")
     return text.strip().lower()

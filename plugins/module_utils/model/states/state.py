@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
@@ -77,8 +77,8 @@ class Instance:
 class State:
     """`raw` is what the store held, and is empty where it held nothing."""
 
-    raw: bytes
-    document: Mapping[str, Any]
+    raw: bytes = field(default=b"", repr=False)
+    document: Mapping[str, Any] = field(default_factory=dict, repr=False)
     # Set where a binary read the state and printed it afresh, under its own version.
     reprinted: bool = False
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError
+from ..addresses import covering
 from ..plan import Change, Plan
 
 # Terraform 0.11 has no plan that a program can read. Its text is all there is, and can no longer change.
@@ -61,8 +62,8 @@ class Allowance:
         for pairs in (renamed.items(), [(new, old) for old, new in renamed.items()]):
             ordered = sorted(pairs, key=lambda pair: -len(pair[0]))
             for pattern in patterns:
-                spellings += [new + pattern[len(old) :] for old, new in ordered if _covers(old).match(pattern)][:1]
-        self._patterns = [_covers(spelling) for spelling in spellings]
+                spellings += [new + pattern[len(old) :] for old, new in ordered if covering(old).match(pattern)][:1]
+        self._patterns = [covering(spelling) for spelling in spellings]
 
     def accepts(self, difference: Difference) -> bool:
         addresses = (difference.address, _KEY.sub("", difference.address))
@@ -70,10 +71,6 @@ class Allowance:
             any(pattern.match(f"{address}.{attribute}") for address in addresses for pattern in self._patterns)
             for attribute in difference.attributes or ("",)
         )
-
-
-def _covers(pattern: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))) + r"(?:$|[.\[])")
 
 
 def _changed_attributes(change: Change) -> tuple[str, ...]:

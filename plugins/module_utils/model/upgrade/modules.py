@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Callable, NamedTuple
 
 from ...errors import InputError
 from ..hcl_syntax import MAX_NESTING, Attribute, Block, Source, Token
@@ -114,13 +114,3 @@ def dotted_names(tokens: list[Token]) -> Iterator[list[Token]]:
             while end + 1 < len(tokens) and tokens[end].text == "." and tokens[end + 1].kind == "word":
                 end += 2
             yield tokens[index:end:2]
-
-
-def json_blocks(value: Any, labels: int) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
-    """The labels and body of each block in the JSON syntax, which takes an object or a list of them at every level."""
-    for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, dict) and not labels:
-            yield (), item
-        elif isinstance(item, dict):
-            for label, inner in item.items():
-                yield from (((label, *rest), body) for rest, body in json_blocks(inner, labels - 1))

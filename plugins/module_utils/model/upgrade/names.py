@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...errors import InputError
-from .modules import Module, json_blocks, text_of
+from ..documents import json_blocks
+from .modules import Module, text_of
 
 # A name with all that leads up to it in an address: ("aws_route", "main"), ("var", "size"), ("provider", "aws", "us").
 Symbol = tuple[str, ...]

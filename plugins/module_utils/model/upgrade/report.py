@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ...errors import listed
 from .differences import Difference
 
 
@@ -29,11 +30,11 @@ class Step:
         return next((name for name, holds in outcomes.items() if holds), "none")
 
     def as_result(self) -> dict[str, Any]:
-        def listed(found: list[tuple[str, Difference]]) -> list[dict[str, Any]]:
+        def as_data(found: list[tuple[str, Difference]]) -> list[dict[str, Any]]:
             return [{"workspace": name, **asdict(item), "attributes": list(item.attributes)} for name, item in found]
 
         fields = {"name": self.name, "before": self.before, "after": self.after, "providers": self.providers}
-        return {**fields, "plan": self.plan, "allowed": listed(self.allowed), "refused": listed(self.refused)}
+        return {**fields, "plan": self.plan, "allowed": as_data(self.allowed), "refused": as_data(self.refused)}
 
 
 @dataclass
@@ -63,9 +64,8 @@ class Report:
         return "\n".join(tables)
 
 
-def describe(found: Sequence[tuple[str, Difference]], limit: int = 20) -> str:
-    texts = [f"{item}{'' if name == 'default' else f' in workspace {name}'}" for name, item in found[:limit]]
-    return "; ".join(texts) + (f"; and {len(found) - limit} more" if len(found) > limit else "")
+def describe(found: Sequence[tuple[str, Difference]]) -> str:
+    return listed([f"{item}{'' if name == 'default' else f' in workspace {name}'}" for name, item in found], 20, "; ")
 
 
 def _outcome(step: Step) -> str:

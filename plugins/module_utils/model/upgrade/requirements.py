@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
-from ..hcl_syntax import Attribute, Block, Source
-from ..hcl_values import constant_from, quote
+from ..documents import json_blocks, objects, parse
+from ..hcl_syntax import Attribute, Block, Body, Source
+from ..hcl_values import quote
+from ..providers import entry_settings, required_providers
 from ..versions import Constraint, Version
-from .modules import Edit, Module, edited, json_blocks, new_value, removal, text_of
+from .modules import Edit, Module, edited, new_value, removal, text_of
 
 _VERSIONS_FILE = "versions.tf"
 
@@ -30,7 +32,7 @@ class Requirement:
 def requirements(module: Module) -> dict[str, Requirement]:
     """Every provider that the module uses, by its local name."""
     found: dict[str, Requirement] = {}
-    for name, source, version in (*_mentions(module), *_json_mentions(module)):
+    for name, source, version in _mentions(module):
         if name != "terraform":
             found[name] = found.get(name, Requirement()).merged(source, version)
     return found
@@ -76,45 +78,26 @@ def required_versions(source: Source) -> list[Attribute]:
 
 
 def _mentions(module: Module) -> Iterator[tuple[str, str | None, str | None]]:
-    for block in module.blocks("terraform", "provider", "resource", "data"):
-        if block.type == "terraform":
-            for inner in block.body.blocks("required_providers"):
-                for name, attribute in inner.body.attributes.items():
-                    entry = _entry(attribute)
-                    yield name, text_of(entry.get("source")), text_of(entry.get("version", attribute))
-        elif block.type == "provider":
-            yield "".join(block.labels), None, text_of(block.body.attributes.get("version"))
+    for source in (*module.sources(), *module.sources(json=True)):
+        document = parse(source)
+        yield from ((name, entry.get("source"), entry.get("version")) for name, entry in required_providers(document))
+        uses = _native_uses(document) if isinstance(document, Body) else _json_uses(document)
+        yield from ((name, None, version) for name, version in uses)
+
+
+def _native_uses(document: Body) -> Iterator[tuple[str, str | None]]:
+    for block in document.blocks("provider", "resource", "data"):
+        if block.type == "provider":
+            yield "".join(block.labels), text_of(block.body.attributes.get("version"))
         elif block.labels:
             chosen = block.body.attributes.get("provider") if "provider" in block.text else None
-            yield (
-                (chosen.tokens()[0].text.strip('"').split(".")[0] if chosen else block.labels[0].split("_")[0]),
-                None,
-                None,
-            )
+            yield chosen.tokens()[0].text.strip('"').split(".")[0] if chosen else block.labels[0].split("_")[0], None
 
 
-def _json_mentions(module: Module) -> Iterator[tuple[str, str | None, str | None]]:
-    documents = [item for source in module.sources(json=True) for _, item in json_blocks(json.loads(source.text), 0)]
-    for document in documents:
-        for _labels, settings in json_blocks(document.get("terraform"), 0):
-            for _labels, entries in json_blocks(settings.get("required_providers"), 0):
-                for name, item in entries.items():
-                    yield (
-                        (name, item.get("source"), item.get("version"))
-                        if isinstance(item, dict)
-                        else (name, None, item)
-                    )
-        yield from ((labels[0], None, body.get("version")) for labels, body in json_blocks(document.get("provider"), 1))
-        for labels, body in json_blocks([document.get("resource"), document.get("data")], 2):
-            yield str(body.get("provider") or labels[0].split("_")[0]).split(".")[0], None, None
-
-
-def _entry(attribute: Attribute) -> dict[str, Attribute]:
-    """The strings in an entry of `required_providers`. Its other values may be references, so it is no constant."""
-    tokens = attribute.tokens()
-    triples = zip(tokens, tokens[1:], tokens[2:])
-    found = ((key, sign, value) for key, sign, value in triples if sign.text in ("=", ":") and constant_from([value]))
-    return {key.text.strip('"'): replace(attribute, value_start=sign.end, end=value.end) for key, sign, value in found}
+def _json_uses(document: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
+    yield from ((name, body.get("version")) for (name,), body in json_blocks(document.get("provider"), 1))
+    for labels, body in json_blocks([*objects(document.get("resource")), *objects(document.get("data"))], 2):
+        yield str(body.get("provider") or labels[0].split("_")[0]).split(".")[0], None
 
 
 def _update(source: Source, wanted: Mapping[str, Requirement]) -> Iterator[Edit]:
@@ -127,7 +110,7 @@ def _update(source: Source, wanted: Mapping[str, Requirement]) -> Iterator[Edit]
 
 
 def _update_entry(attribute: Attribute, wanted: Requirement) -> Iterator[Edit]:
-    opening, entry = attribute.tokens()[0], _entry(attribute)
+    opening, entry = attribute.tokens()[0], entry_settings(attribute)
     if opening.text != "{":
         yield new_value(attribute, _indented(_value(wanted), 2).lstrip())
         return

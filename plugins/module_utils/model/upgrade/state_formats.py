@@ -42,7 +42,7 @@ def with_provider_addresses(state: State, addresses: Mapping[str, str]) -> State
 def blank_successor(state: State, writer: Version) -> State:
     """For a state with nothing in it, which has no plan to come from."""
     fields = {"version": CURRENT_FORMAT, "terraform_version": str(writer), "serial": state.serial}
-    return State(b"", {}).with_fields(**fields, lineage=state.lineage, outputs={}, resources=[])
+    return State().with_fields(**fields, lineage=state.lineage, outputs={}, resources=[])
 
 
 def with_outputs_kept(refreshed: State, before: State, declared: Collection[str]) -> State:

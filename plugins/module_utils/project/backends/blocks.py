@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ...errors import InputError
+from ...model.documents import content_of, objects
 from ...model.hcl_syntax import Attribute, Block, Body, Source
-from ..configuration import Configuration, content_of, objects
+from ..configuration import Configuration
 
 _BACKEND_BLOCKS = ("backend", "cloud")
 _STATE_BLOCKS = (*_BACKEND_BLOCKS, "encryption")
@@ -32,6 +34,8 @@ class StateBlocks:
 
     @cached_property
     def backend(self) -> BackendBlock | None:
+        for source, *_block in self._settings_blocks("state_store"):
+            raise InputError(f"{source.name} has a state_store block, which is not supported. Use a backend block.")
         found = None
         for source, kind, labels, content in self._settings_blocks(*_BACKEND_BLOCKS):
             fingerprint = hashlib.sha256(json.dumps([kind, labels, content], sort_keys=True).encode()).hexdigest()

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from ...system.cluster import host_from_environment, is_verification_off
 from ...system.files import read_text
 from .blocks import BackendBlock
 
@@ -19,14 +20,14 @@ def cluster_settings(block: BackendBlock, given: Collection[str]) -> dict[str, A
     names = {*given, *block.settings}
     if names.intersection(_NAMING_A_CLUSTER) or any(map(os.environ.get, _NAMING_VARIABLES)):
         return {}
-    host, authority = os.environ["K8S_AUTH_HOST"], os.environ.get("K8S_AUTH_SSL_CA_CERT")
+    authority = os.environ.get("K8S_AUTH_SSL_CA_CERT")
     settings: dict[str, Any] = {
-        "host": host if "://" in host else f"https://{host}",
+        "host": host_from_environment(),
         # With no kubeconfig named, the backend fails before it looks at the host. One that is missing is passed over.
         "config_path": "/nonexistent/kubeconfig",
         "token": os.environ.get("K8S_AUTH_API_KEY", "").strip() or None,
     }
-    if os.environ.get("K8S_AUTH_VERIFY_SSL", "").lower() in ("false", "no", "off", "0"):
+    if is_verification_off():
         settings["insecure"] = True
     elif authority:
         settings["cluster_ca_certificate"] = read_text(Path(authority), "The certificate in K8S_AUTH_SSL_CA_CERT")

@@ -9,11 +9,11 @@ from typing import Any
 
 from ...errors import InputError
 from ...model.backend import Backend, write_settings
+from ...model.documents import parse
 from ...model.hcl_syntax import Body, Source
 from ...model.hcl_values import read_constant
 from ...system.files import read_text
 from ...system.session import Session
-from ..configuration import parse
 from ..options import ProjectOptions
 from .blocks import BackendBlock
 from .memory import Record

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ...cli.failures import CommandError
 from ...errors import InputError, RefusedError
-from ...model.hcl_syntax import Body
-from ...model.hcl_values import constant_from, quote
-from ...model.lock_file import DEFAULT_REGISTRIES, LOCK_FILE, full_address, read_entries
+from ...model.hcl_values import quote
+from ...model.lock_file import LOCK_FILE, bare_entries, read_entries
+from ...model.providers import full_address, required_providers
 from ...model.versions import Version
-from ...system.files import read_text, write_atomically
-from ..configuration import Configuration, objects
+from ...system.files import write_atomically
+from ..configuration import read_lock
 from ..installation import installation_lock
 from ..workspace import Workspace
 
@@ -54,9 +54,7 @@ def install(workspace: Workspace, versions: Mapping[str, str], lock_text: str) -
 
 
 def installed_versions(workspace: Workspace) -> dict[str, str]:
-    path = workspace.directory / LOCK_FILE
-    entries = read_entries(read_text(path, "The lock file")) if path.exists() else []
-    return {entry.address: entry.version for entry in entries}
+    return {entry.address: entry.version for entry in read_entries(read_lock(workspace.directory))}
 
 
 def _locking(workspace: Workspace, versions: Mapping[str, str], lock_text: str) -> str:
@@ -64,7 +62,7 @@ def _locking(workspace: Workspace, versions: Mapping[str, str], lock_text: str) 
     for name, version in versions.items():
         address = _address(workspace, name)
         if address not in locked:
-            lock_text += f"\nprovider {quote(address)} {{\n  version = {quote(version)}\n}}\n"
+            lock_text += bare_entries({address: version})
         elif locked[address] != version:
             raise RefusedError(
                 f"providers gives {version} for {name}, but the project's lock file pins {locked[address]}."
@@ -81,21 +79,6 @@ def _pinning(versions: Mapping[str, str]) -> str:
 
 
 def _address(workspace: Workspace, name: str) -> str:
-    source = dict(_sources(workspace.configuration)).get(name) or name
-    return full_address(source, DEFAULT_REGISTRIES[workspace.runner.is_opentofu])
-
-
-def _sources(configuration: Configuration) -> Iterator[tuple[str, Any]]:
-    for _source, document in configuration.documents("required_providers"):
-        if isinstance(document, Body):
-            for block in (
-                inner for outer in document.blocks("terraform") for inner in outer.body.blocks("required_providers")
-            ):
-                for name, attribute in block.body.attributes.items():
-                    tokens = attribute.tokens()
-                    after_key = (value for key, value in zip(tokens, tokens[2:]) if key.text.strip('"') == "source")
-                    yield from ((name, constant_from([token])) for token in after_key)
-            continue
-        for settings in objects(document.get("terraform")):
-            for group in objects(settings.get("required_providers")):
-                yield from ((name, entry.get("source")) for name, value in group.items() for entry in objects(value))
+    documents = workspace.configuration.documents("required_providers")
+    declared = dict(entry for _source, document in documents for entry in required_providers(document))
+    return full_address(declared.get(name, {}).get("source", name), workspace.runner.registry)
