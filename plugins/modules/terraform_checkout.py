@@ -54,7 +54,7 @@ EXAMPLES = r"""
   plumbline.terraform.terraform_checkout:
     namespace: shoot--dev--web
     name: web.infra
-    binary_path: /opt/terraform-1.3.9/terraform
+    binary_path: /opt/terraform/1.3.9/terraform
     providers: {aws: 4.55.0}
   register: work
 """

@@ -96,22 +96,25 @@ author:
 """
 
 EXAMPLES = r"""
-- name: Take a project from 0.11 to 1.15, and its provider to 6
+- name: Take a project from 0.11 to 1.15, and its provider to 3
   plumbline.terraform.terraform_upgrade:
     project_path: cluster
     to: "1.15"
-    binaries: [/opt/tf11/terraform, /opt/tf12/terraform, /opt/tf/terraform]
+    binaries:
+      - /opt/terraform/0.11.14/terraform
+      - /opt/terraform/0.12.31/terraform
+      - /opt/terraform/1.15.5/terraform
     renames:
-      aws_route.0-0-0-0--0: default
+      random_id.1st-node: first_node
     providers:
-      aws: "~> 6.0"
+      random: "~> 3.7"
   register: upgrade
 
 - name: Move on to OpenTofu
   plumbline.terraform.terraform_upgrade:
     project_path: cluster
     to: opentofu
-    binaries: [/opt/tofu/tofu]
+    binaries: [/opt/opentofu/1.11.5/tofu]
 """
 
 RETURN = r"""

@@ -144,10 +144,6 @@ def test_a_file_written_by_hand_needs_force(generate, project, state):
     assert dest.exists() == (state == "present")
 
 
-def nested(depth):
-    return [nested(depth - 1)] if depth else 0
-
-
 @pytest.mark.parametrize(
     ("name", "config", "message"),
     [
@@ -169,7 +165,6 @@ def nested(depth):
         ("a.tf", {"locals": {"a": {**expr("var.tags"), "b": 1}}}, r"merge\(\)"),
         ("a.tf", {"locals": {"a": float("inf")}}, "not a number"),
         ("a.tf", {"locals": {"a": "\udcff"}}, "not UTF-8"),
-        ("a.tf", {"locals": {"a": nested(200)}}, "more than 100 deep"),
         ("a.tf.json", {"locals": {"a": expr('1}"')}}, "is not complete"),
         ("a.tf.json", {"variable": {"a": {"default": expr("1")}}}, "only a constant"),
         ("a.tf.json", {"terraform": {"backend": {"local": {"path": "${a}"}}}}, "Write a .tf file"),

@@ -177,9 +177,11 @@ def test_nesting_is_taken_up_to_the_limit_and_refused_past_it(ansible, project):
         task("terraform", project_path=path, variables_files=["100.tfvars.json"]),
         task("terraform", project_path=path, variables_files=["100000.tfvars.json"]),
         task("terraform", project_path=deep_backend),
+        task("terraform_config", dest=path / "more.tf", config={"locals": {"x": json.loads(nested(99))}}),
     )
     assert ok(given)["outputs"]["x"]["value"] == ok(from_file)["outputs"]["x"]["value"] == nested(99)
-    for result, name in zip(too_deep, ("variables", "100.tfvars.json", "100000.tfvars.json", "main.tf"), strict=True):
+    names = ("variables", "100.tfvars.json", "100000.tfvars.json", "main.tf", "config")
+    for result, name in zip(too_deep, names, strict=True):
         refused(result, f"{name} is nested more than 100 deep")
 
 
