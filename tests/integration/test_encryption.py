@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.playbooks import ok, refused, task
 from support.programs import terraform
+from support.projects import cli
 from support.repairs import with_backend
 
 SECRET = "kept-out-of-every-file"
@@ -94,3 +95,29 @@ def test_a_wrong_passphrase_or_none_is_an_error_and_a_damaged_file_can_be_replac
     )
     assert ok(restored)["changed"] and not ok(plan)["changed"]
     assert files_in_clear(path) == []
+
+
+def test_an_encrypted_plan_is_applied_only_to_what_it_was_made_for(ansible, project, environment):
+    encryption = ENCRYPTION.replace("state {", "plan { method = method.aes_gcm.main }\nstate {")
+    files = {"main.tf": ITEMS + 'module "m" { source = "./m" }', "m/main.tf": "", "encryption.tf": encryption}
+    path = project(files)
+    saved = {"project_path": path, **TOFU, "plan_file": "saved"}
+    ok(ansible.one("terraform", **saved, state="planned"))
+    assert files_in_clear(path) == []
+    variables = [f"-var={name}={value}" for name, value in TOFU["variables"].items()]
+    cli(path, environment, "plan", "-out=by-hand", *variables, version="tofu")
+    write = {"content": 'resource "terraform_data" "extra" {}', "dest": path / "m/extra.tf"}
+    by_hand, workspace, variable, _written, configuration, _removed, applied = ansible.results(
+        task("terraform", **{**saved, "plan_file": "by-hand"}),
+        task("terraform", **saved, workspace="other"),
+        task("terraform", **{**saved, "variables": {**TOFU["variables"], "text": "other"}}),
+        task("ansible.builtin.copy", **write),
+        task("terraform", **saved),
+        task("ansible.builtin.file", path=write["dest"], state="absent"),
+        task("terraform", **saved),
+    )
+    refused(by_hand, "encrypted at the command line")
+    refused(workspace, "for the workspace default, not other")
+    refused(variable, "another value for the variable text")
+    refused(configuration, "m/extra.tf changed")
+    assert ok(applied)["outputs"]["text"]["value"] == SECRET

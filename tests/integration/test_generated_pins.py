@@ -234,8 +234,9 @@ def test_yaml_that_is_not_text_and_keys_from_files(ansible, project):
     }
 
 
-def test_projects_are_not_given_one_state(generate, project):
-    one, two, backend = project("", "one"), project("", "two"), {"type": "s3", "config": {"bucket": "b", "key": "k"}}
+@pytest.mark.parametrize("kind", ["s3", "oss"])
+def test_projects_are_not_given_one_state(generate, project, kind):
+    one, two, backend = project("", "one"), project("", "two"), {"type": kind, "config": {"bucket": "b", "key": "k"}}
     with pytest.raises(RefusedError, match="would share a state"):
         generate.providers(one, two, backend=backend)
     assert len(generate.providers(one, two / ".." / "one", backend=backend)["projects"]) == 1
