@@ -5,6 +5,7 @@ from urllib.parse import quote_plus
 import pytest
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.backend import Backend
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.redaction import MASK, Redactor
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.states.secret_names import secret_paths
 from ansible_collections.plumbline.terraform.plugins.module_utils.results import for_success, without_secrets
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,3 +75,10 @@ def test_credentials_are_told_from_locations(kind, config, shown):
     assert str(backend) == shown
     assert "ARY" not in json.dumps(backend.without_credentials())
     assert any(str(secret).startswith("CAN") for secret in backend.credentials())
+
+
+def test_a_secret_is_known_by_its_name_together_with_that_of_its_block():
+    nested = {"connection_string": [{"name": "db", "value": "a"}], "tags": {"value": "b"}, "client": {"token": "c"}}
+    flat = {"connection_string.81.name": "db", "connection_string.81.value": "a", "tags.value": "b", "password.0": "c"}
+    assert sorted(secret_paths("any", nested)) == [["client", "token"], ["connection_string", 0, "value"]]
+    assert sorted(secret_paths("any", flat)) == [["connection_string.81.value"], ["password.0"]]

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from ansible_collections.plumbline.terraform.plugins.module_utils.cli.runner import TerraformRunner
 from ansible_collections.plumbline.terraform.plugins.module_utils.errors import InputError
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.versions import Constraint, Version
 from hypothesis import given
@@ -55,3 +56,10 @@ def test_constraints_mean_what_they_mean_to_the_binary(ansible, project, series)
     turned_away = {texts[int(index)] for index in re.findall(r"on c(\d+)\.tf line", output)}
     assert 0 < len(turned_away) < len(texts)
     assert [text for text in texts if Constraint.parse(text).allows(version) == (text in turned_away)] == []
+
+
+def test_a_prerelease_binary_counts_as_its_release():
+    runner = TerraformRunner(None, "terraform", "Terraform", Version.parse("1.16.0-beta1"))
+    runner.require("~> 1.16.0")
+    with pytest.raises(InputError, match="but required_version is"):
+        runner.require("< 1.16")
