@@ -150,7 +150,7 @@ stderr:
   type: str
 command:
   description: The last Terraform command. The temporary files that it names are gone.
-  returned: success
+  returned: success, and when an apply failed
   type: str
 """
 

@@ -34,6 +34,7 @@ def test_a_timeout_tells_what_was_done_and_what_was_in_flight(ansible, project):
 
     assert result["failed"] and result["changed"]
     assert "timed out" in result["msg"]
+    assert " apply " in result["command"]
     assert result["timedout"] == {"period": 8}
     assert result["applied"] == {
         "done": ["terraform_data.quick"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +61,7 @@ def _apply_once(workspace: Workspace, arguments: list[str], plan: Plan | None, l
         if not recovered or log.errors or unfinished or finished.interrupted:
             runner.check(arguments, finished, log.diagnostics)
     except PlumblineError as error:
+        error.details["command"] = shlex.join([runner.binary, *arguments])
         if log.began_applying or plan.changes:
             _account(error, log, plan)
             _advise_import(error, log, workspace)

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...errors import InputError
-from ..documents import json_blocks
+from ..code.names import RESERVED_FOR_VARIABLES
+from ..documents import json_blocks, objects
 from .modules import Module, text_of
 
 # A name with all that leads up to it in an address: ("aws_route", "main"), ("var", "size"), ("provider", "aws", "us").
@@ -17,7 +18,6 @@ Symbol = tuple[str, ...]
 LABELS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "provider": 1, "locals": 0}
 _PREFIXES = {"resource": (), "variable": ("var",), "locals": ("local",)}
 _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
-_RESERVED_VARIABLES = ("count", "depends_on", "for_each", "lifecycle", "locals", "providers", "source", "version")
 
 
 def prefix_of(block_type: str) -> Symbol:
@@ -102,7 +102,7 @@ class Names:
 
 
 def _is_valid(symbol: Symbol) -> bool:
-    return bool(_IDENTIFIER.fullmatch(symbol[-1])) and not (symbol[0] == "var" and symbol[-1] in _RESERVED_VARIABLES)
+    return bool(_IDENTIFIER.fullmatch(symbol[-1])) and not (symbol[0] == "var" and symbol[-1] in RESERVED_FOR_VARIABLES)
 
 
 def _symbols(module: Module) -> Iterator[Symbol]:
@@ -110,7 +110,7 @@ def _symbols(module: Module) -> Iterator[Symbol]:
         attributes = block.body.attributes if block.type in ("locals", "provider") else {}
         yield from _declared(block.type, block.labels, {name: text_of(item) for name, item in attributes.items()})
     for source in module.sources(json=True):
-        for _labels, document in json_blocks(json.loads(source.text), 0):
+        for document in objects(json.loads(source.text)):
             for kind, count in LABELS.items():
                 for labels, body in json_blocks(document.get(kind), count):
                     yield from _declared(kind, labels, body)
