@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 import yaml
 from ansible_collections.plumbline.terraform.plugins.module_utils.errors import InputError, PlumblineError
-from ansible_collections.plumbline.terraform.plugins.module_utils.model.addresses import Address, Step
+from ansible_collections.plumbline.terraform.plugins.module_utils.model.addresses import Address, AddressPatterns, Step
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.diagnostics import Diagnostic
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.import_advice import import_advice
 from ansible_collections.plumbline.terraform.plugins.module_utils.model.imports import is_same_object, read_imports
@@ -204,3 +204,20 @@ def test_the_advice_is_a_task(summary):
     options = advised["plumbline.terraform.terraform_import"]
     assert (options["project_path"], [item["address"] for item in options["imports"]]) == ("/a b", ['a.b["x: y"]'])
     assert import_advice(errors[1:], {}) == ""
+
+
+@pytest.mark.parametrize(
+    ("patterns", "covered"),
+    [
+        ([], False),
+        (["aws_db.main_2", "module.ap", "aws_d"], False),
+        (["module.app[1]", 'aws_db.main["b"]'], False),
+        (["x.y", "module.app"], True),
+        (["module.app.aws_db.main"], True),
+        (['module.app[0].aws_db.main["\\u0061"]'], True),
+        (["x.*", "aws_db"], True),
+        (["*.ma*"], True),
+    ],
+)
+def test_patterns_cover_what_they_name_in_any_module(patterns, covered):
+    assert AddressPatterns(patterns).cover('module.app[0].aws_db.main["a"]') is covered

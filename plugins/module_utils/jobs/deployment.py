@@ -10,7 +10,7 @@ from typing import Any
 
 from ..cli.environment import destroy_arguments, extra_argument_names
 from ..errors import InputError, RefusedError, adding_details
-from ..model.addresses import AddressPattern
+from ..model.addresses import AddressPatterns
 from ..model.digest import require_digest
 from ..model.events import RunLog
 from ..project.applying import apply
@@ -48,8 +48,8 @@ class DeployOptions:
     no_color: bool | None = None
 
     @cached_property
-    def protected(self) -> list[AddressPattern]:
-        return [AddressPattern(pattern) for pattern in self.protect]
+    def protected(self) -> AddressPatterns:
+        return AddressPatterns(self.protect)
 
     @cached_property
     def digest(self) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import RefusedError, listed
-from ..model.addresses import AddressPattern
+from ..model.addresses import AddressPatterns
 from ..model.plan import Change, Plan
 from ..project.rescue import Rescue
 from ..project.workspace import Workspace
@@ -50,7 +50,7 @@ def refuse_vanishing_state(workspace: Workspace) -> None:
         )
 
 
-def refuse_destruction(plan: Plan, *, check_destroy: bool, protect: Sequence[AddressPattern]) -> None:
+def refuse_destruction(plan: Plan, *, check_destroy: bool, protect: AddressPatterns) -> None:
     destructive = [change for change in plan.changes if change.destroys]
     protected = [change for change in destructive if _is_protected(change, protect)]
     if protected:
@@ -61,9 +61,8 @@ def refuse_destruction(plan: Plan, *, check_destroy: bool, protect: Sequence[Add
         )
 
 
-def _is_protected(change: Change, protect: Sequence[AddressPattern]) -> bool:
-    addresses = [address for address in (change.address, change.previous_address) if address]
-    return any(pattern.matches(address) for pattern in protect for address in addresses)
+def _is_protected(change: Change, protect: AddressPatterns) -> bool:
+    return any(map(protect.cover, filter(None, (change.address, change.previous_address))))
 
 
 def _listed(changes: Sequence[Change]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..model.addresses import AddressPattern
+from ..model.addresses import AddressPatterns
 from ..model.states.state import Instance
 from ..project.checkouts.marker import checkout_at
 from ..project.options import ProjectOptions, pick
@@ -15,7 +15,7 @@ from .outputs import read_state
 
 
 def terraform_state_info(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
-    patterns, types = [AddressPattern(text) for text in params["addresses"]], params["types"]
+    patterns, types = AddressPatterns(params["addresses"]), params["types"]
     options = pick(ProjectOptions, params)
     state, source = read_state(session, options, any_format=True)
     session.redactor.add(list(state.sensitive_values()))
@@ -28,7 +28,7 @@ def terraform_state_info(session: Session, params: Mapping[str, Any]) -> dict[st
         instance
         for instance in instances
         if (not types or any(fnmatchcase(instance.resource["type"], pattern) for pattern in types))
-        and (not patterns or any(pattern.matches(instance.address) for pattern in patterns))
+        and (not params["addresses"] or patterns.cover(instance.address))
     ]
     return {
         **source,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -97,24 +98,30 @@ def _read_steps(text: str) -> list[Step]:
     return []
 
 
-def covering(pattern: str) -> re.Pattern[str]:
-    """Matches the start of each dotted path that the pattern names or leads into. `*` stands for any text."""
-    return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))) + r"(?:$|[.\[])")
+def covering(*patterns: str) -> re.Pattern[str]:
+    """Matches the start of each dotted path that a pattern names or leads into. `*` stands for any text."""
+    choices = (".*".join(map(re.escape, re.split(r"\*+", pattern))) for pattern in patterns)
+    return re.compile(rf"(?:{'|'.join(choices) or '(?!)'})(?:$|[.\[])")
 
 
-class AddressPattern:
-    """An address in which `*` stands for any text. It covers all that is inside what it names, in any module."""
+class AddressPatterns:
+    """Addresses in which `*` stands for any text. Each covers all that is inside what it names, in any module."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text.strip()
-        if "*" not in self.text and len(_read_steps(self.text)) != 1:
-            self.text = str(Address.parse(self.text))
-        self._regex = covering(self.text)
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._is_empty = not texts
+        self._regex = covering(*(_spelt_as_terraform_does(text.strip()) for text in texts))
 
-    def matches(self, address: str) -> bool:
+    def cover(self, address: str) -> bool:
+        if self._is_empty:
+            return False
         parsed = Address.parse(address)
         return any(
-            self._regex.match(str(Address(form.modules[depth:], form.mode, form.type, form.resource)))
-            for form in (parsed, Address(parsed.without_keys().modules, parsed.mode, parsed.type, parsed.resource))
-            for depth in range(len(form.modules) + 1)
+            self._regex.match(str(replace(parsed, modules=modules[depth:])))
+            for modules in {parsed.modules, parsed.without_keys().modules}
+            for depth in range(len(modules) + 1)
         )
+
+
+def _spelt_as_terraform_does(pattern: str) -> str:
+    is_partial = "*" in pattern or len(_read_steps(pattern)) == 1
+    return pattern if is_partial else str(Address.parse(pattern))

@@ -63,12 +63,12 @@ class Allowance:
             ordered = sorted(pairs, key=lambda pair: -len(pair[0]))
             for pattern in patterns:
                 spellings += [new + pattern[len(old) :] for old, new in ordered if covering(old).match(pattern)][:1]
-        self._patterns = [covering(spelling) for spelling in spellings]
+        self._allowed = covering(*spellings)
 
     def accepts(self, difference: Difference) -> bool:
         addresses = (difference.address, _KEY.sub("", difference.address))
         return difference.action == "update" and all(
-            any(pattern.match(f"{address}.{attribute}") for address in addresses for pattern in self._patterns)
+            any(self._allowed.match(f"{address}.{attribute}") for address in addresses)
             for attribute in difference.attributes or ("",)
         )
 
