@@ -1,11 +1,13 @@
 """The plan, approve and apply workflow under ansible-runner, with state in S3."""
 
 import json
+import os
 import signal
+import tempfile
 
 import pytest
 from support.guides import examples
-from support.playbooks import task
+from support.playbooks import ok, refused, task
 from support.programs import ROOT
 from support.projects import Recorder, addresses_in
 from support.runner_jobs import Jobs
@@ -127,6 +129,17 @@ def test_local_state_is_refused_only_where_it_would_vanish(jobs, tmp_path):
     jobs.run(lasting).succeeded()
     assert addresses_in(tmp_path / "kept.tfstate") == ["local_file.a"]
     jobs.run([task("terraform", **options(allow_local_state=True))]).succeeded()
+
+
+def test_in_a_container_only_a_volume_keeps_a_local_state(ansible, project, tmp_path):
+    job = {"AWX_ISOLATED_DATA_DIR": str(tmp_path / "job/artifacts/1"), "JOB_ID": "1"}
+    path = project('resource "terraform_data" "x" {}')
+    in_image = next(place for place in (tmp_path, "/var/tmp") if os.stat(place).st_dev == os.stat("/").st_dev)
+    with tempfile.TemporaryDirectory(dir=in_image) as image, tempfile.TemporaryDirectory(dir="/dev/shm") as volume:
+        steps = (task("terraform", project_path=path, state_file=f"{place}/kept.tfstate") for place in (image, volume))
+        vanishing, lasting = ansible.results(*steps, env=job)
+    refused(vanishing, "vanishes with this job")
+    assert ok(lasting)["changed"]
 
 
 @pytest.mark.controller

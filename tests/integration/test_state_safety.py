@@ -44,6 +44,22 @@ def test_a_state_that_cannot_be_stored_is_kept_and_blocks_later_plans(ansible, p
     assert not ok(ansible.one("terraform", **common))["changed"]
 
 
+def test_a_kept_state_is_restored_only_to_where_it_belongs(ansible, project, http_server):
+    path, own, other = project(ON_HTTP), http_server.new_backend(), http_server.new_backend()
+    http_server.writes_to_refuse = 1000
+    refused(ansible.one("terraform", project_path=path, backend_config=own), "errored.tfstate")
+    http_server.writes_to_refuse = 0
+    astray, home = ansible.results(
+        *(
+            task("terraform_state", project_path=path, backend_config=to, restore="errored.tfstate")
+            for to in (other, own)
+        )
+    )
+    refused(astray, "belongs to another workspace or backend")
+    assert ok(home)["changed"]
+    assert (addresses_in(http_server.state_of(own)), http_server.state_of(other)) == (["null_resource.item"], "")
+
+
 def test_hosts_that_fail_together_each_keep_their_state(ansible, project, http_server):
     hosts = {name: {"backend": http_server.new_backend()} for name in "abcd"}
     path = project("""

@@ -62,7 +62,8 @@ def _edit(workspace: Workspace, edit: StateEdit, *, replaces_providers: bool) ->
 
 
 def _restore(workspace: Workspace, path: Path, *, force: bool) -> dict[str, Any]:
-    pending = Rescue(workspace).pending()
+    rescue = Rescue(workspace)
+    pending = rescue.pending()
     is_rescue = path.parent.resolve() == workspace.directory.resolve() and path.match("errored*.tfstate")
     if is_rescue and not path.is_file():
         if not pending:
@@ -72,7 +73,7 @@ def _restore(workspace: Workspace, path: Path, *, force: bool) -> dict[str, Any]
                 "msg": f"There is no {path.name}, so nothing is pending.",
             }
         path = pending
-    if is_rescue and not (pending and path.samefile(pending)) and not force:
+    if is_rescue and not rescue.is_own(path) and not force:
         raise RefusedError(f"{path} belongs to another workspace or backend. Name that one, or set force: true.")
     wanted, stored = _read_source(workspace, path), _read_even_if_damaged(workspace)
     same = stored.exists and wanted.content == stored.content

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -32,6 +33,17 @@ class Rescue:
 
     def pending(self) -> Path | None:
         return next((path for path in (self._own, self._common) if path.is_file()), None)
+
+    def is_own(self, path: Path) -> bool:
+        """Whether the file is pending for this state, as far as is known. The command line leaves no note of that."""
+        if path.name != self._common.name:
+            return path.name == self._own.name
+        note = self._owner_note(path)
+        return not note.exists() or note.read_text("ascii") == self._workspace.key
+
+    def _owner_note(self, path: Path) -> Path:
+        name = f"errored-{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
+        return self._workspace.options.private_directory() / name
 
     def refuse_if_pending(self) -> None:
         if path := self.pending():
@@ -80,6 +92,9 @@ class Rescue:
             with self._workspace.session.finishing():
                 self._push(self._workspace.file_store(path).read())
         except PlumblineError as error:
+            # A first state has no lineage to compare with, so nothing else would keep it out of another empty state.
+            with suppress(OSError):
+                self._owner_note(path).write_text(self._workspace.key, "ascii")
             raise RefusedError(
                 f"The backend did not accept the new state, so it is in {path}, which is now the only record of what "
                 f"this apply did. {_RESTORE_HINT} The cause: {error}",
