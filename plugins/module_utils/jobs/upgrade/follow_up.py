@@ -27,7 +27,7 @@ def about_files(options: ProjectOptions, files: Mapping[Path, FileChange]) -> It
     for directory in sorted({path.parent for path in files if not path.is_relative_to(home)}):
         yield f"{directory} is outside the project and was rewritten. Check every other project that uses it."
     if options.plugin_paths and home / LOCK_FILE in files:
-        yield f"{LOCK_FILE} has checksums for this platform only. Add others with `providers lock`."
+        yield f"{LOCK_FILE} has checksums for this platform only. Add others with terraform providers lock."
     if files and (options.backend_config or options.backend_config_files):
         yield "Any other state that this configuration serves, through other backend settings, was not upgraded."
 
