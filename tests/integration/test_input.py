@@ -87,6 +87,26 @@ def test_files_as_people_save_them(ansible, project, http_server):
     assert http_server.state_of(backend)
 
 
+def test_a_comment_in_another_encoding_is_no_obstacle(ansible, project, http_server):
+    def latin(text):
+        return f"# café\n{text}".encode("latin-1")
+
+    backend = http_server.new_backend()
+    main = 'terraform {\nbackend "http" {}\n}\nvariable "a" { sensitive = true }\nmodule "m" { source = "./m" }'
+    files = {"main.tf": main, "m/main.tf": 'resource "terraform_data" "x" {}', "a.tfvars": "a = 1"}
+    files["backend.hcl"] = f'address = "{backend["address"]}"'
+    path = project({name: latin(text) for name, text in files.items()})
+    common = {"project_path": path, "variables_files": ["a.tfvars"], "backend_config_files": ["backend.hcl"]}
+    preview, imported, wide = ansible.results(
+        task("terraform_plan", **common),
+        task("terraform_import", **common, imports="module.m.terraform_data.x 1"),
+        task("terraform_output", project_path=project({"main.tf": main.encode("utf-16")}, "wide")),
+    )
+    assert ok(preview)["changed"] and ok(imported)["changed"]
+    assert addresses_in(http_server.state_of(backend)) == ["module.m.terraform_data.x"]
+    refused(wide, "main.tf is not UTF-8")
+
+
 def test_bad_input_names_the_cause_and_changes_nothing(ansible, project, tmp_path):
     good = project('variable "size" { type = number }\nresource "terraform_data" "x" { input = var.size }')
     sized = {"project_path": good, "variables": {"size": 1}}
@@ -160,6 +180,7 @@ def test_arguments_from_the_environment_for_a_destroy_and_for_exit_codes(ansible
     assert ok(applied)["changed"]
     assert ok(previewed)["plan"]["summary"]["delete"] == ok(destroyed)["plan"]["summary"]["delete"] == 1
     assert addresses_in(path / "terraform.tfstate") == ["terraform_data.b"]
+    assert "terraform_data.a" not in previewed["command"]
 
 
 def test_nesting_is_taken_up_to_the_limit_and_refused_past_it(ansible, project):

@@ -38,10 +38,11 @@ def extra_argument_names(subcommand: str) -> list[str]:
     return [name for name in ("TF_CLI_ARGS", f"TF_CLI_ARGS_{subcommand}") if os.environ.get(name)]
 
 
-def destroy_arguments() -> list[str]:
-    """What the environment adds to `destroy`, which runs here as a plan or an apply with -destroy."""
-    arguments = shlex.split(os.environ.get("TF_CLI_ARGS_destroy", ""))  # noqa: SIM112
-    return [argument for argument in arguments if not argument.lstrip("-").startswith("auto-approve")]
+def destroy_environment() -> dict[str, str]:
+    """A destroy is a plan here, so that gets what the environment adds to `destroy`."""
+    for_plan, for_destroy = (shlex.split(os.environ.get(f"TF_CLI_ARGS_{name}", "")) for name in ("plan", "destroy"))
+    taken = [argument for argument in for_destroy if not argument.lstrip("-").startswith("auto-approve")]
+    return {"TF_CLI_ARGS_plan": shlex.join([*for_plan, *taken])} if taken else {}
 
 
 @cache

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ..cli.environment import destroy_arguments, extra_argument_names
+from ..cli.environment import destroy_environment, extra_argument_names
 from ..errors import InputError, RefusedError, adding_details
 from ..model.addresses import AddressPatterns
 from ..model.digest import require_digest
@@ -152,7 +152,8 @@ class Deployment:
         # Arguments that the environment gives to one of the two commands must not be lost by merging them.
         separate = set(extra_argument_names("plan") + extra_argument_names("apply")) - {"TF_CLI_ARGS"}
         looked_at = self._settings.diff or self._needs_digest or options.plan_file is not None
-        return not self._applies or guarded or looked_at or bool(separate)
+        for_destroy = self._plan_options.destroy and destroy_environment()
+        return not self._applies or guarded or looked_at or bool(separate or for_destroy)
 
     def _propose(self) -> Proposal:
         workspace, options = self.workspace, self._options
@@ -218,7 +219,7 @@ class Deployment:
 
     @property
     def _emptied(self) -> bool:
-        is_partial = self._plan_options.targets or destroy_arguments() or extra_argument_names("plan")
+        is_partial = self._plan_options.targets or destroy_environment() or extra_argument_names("plan")
         return self._options.state == "absent" and not is_partial
 
     def _nothing_to_destroy(self, *, warn: bool) -> Proposal:

@@ -9,11 +9,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Callable
 
+from ..errors import InputError
 from ..model.documents import Document, content_of, json_blocks, objects, parse
 from ..model.hcl_syntax import Body, Source
 from ..model.hcl_values import read_constant
 from ..model.lock_file import LOCK_FILE
-from ..system.files import read_text
+from ..system.files import VERBATIM, read_text
 
 _SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 _COLLECTION_TYPES = ("list", "map", "set", "tuple", "object")
@@ -66,7 +67,7 @@ class Configuration:
 
     @cached_property
     def sources(self) -> list[Source]:
-        return [Source(read_text(self.directory / name, "The file"), name) for name in self.file_names]
+        return [read_source(self.directory / name, "The file", name) for name in self.file_names]
 
     def documents(self, *words: str) -> Iterator[tuple[Source, Document]]:
         """Each file that mentions one of `words`, as HCL or as a JSON object."""
@@ -120,6 +121,14 @@ class Configuration:
                 )
             else:
                 yield from json_blocks(document.get(kind), labels)
+
+
+def read_source(path: Path, what: str, name: str) -> Source:
+    """Terraform takes any byte in a comment, such as an accent in Latin-1, and itself refuses one anywhere else."""
+    text = read_text(path, what, "strict" if name.endswith(".json") else VERBATIM)
+    if "\0" in text:
+        raise InputError(f"{what} {path} is not UTF-8 text. Save it as UTF-8.")
+    return Source(text, name)
 
 
 def read_lock(directory: Path) -> str:

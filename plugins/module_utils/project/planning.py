@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..cli.environment import destroy_arguments, extra_argument_names
+from ..cli.environment import destroy_environment, extra_argument_names
 from ..cli.runner import Place, json_part, without_colour
 from ..errors import PlumblineError
 from ..model.digest import fingerprints, plan_digest
@@ -42,7 +42,6 @@ class PlanOptions:
     def arguments(self) -> list[str]:
         flags = {"-destroy": self.destroy, "-refresh-only": self.refresh_only, "-refresh=false": not self.refresh}
         return [
-            *(destroy_arguments() if self.destroy else ()),
             *(flag for flag, wanted in flags.items() if wanted),
             *(f"-target={address}" for address in self.targets),
             *(f"-replace={address}" for address in self.replace if not self.destroy),
@@ -73,17 +72,21 @@ class Proposal:
         saved = SavedPlan(session.new_directory("plan") / "plan") if save else None
         arguments = ["plan", "-json", "-input=false", *options.arguments, *workspace.variables.arguments]
         arguments += [*([] if place else workspace.state_arguments), *([f"-out={saved.path}"] if saved else [])]
-
         # The environment may ask for it, and its status for a plan with changes would read as a failure.
         arguments += ["-detailed-exitcode=false"] if extra_argument_names("plan") else []
+
+        place = place or workspace.place
+        running = (
+            replace(place, environment={**place.environment, **destroy_environment()}) if options.destroy else place
+        )
 
         def attempt() -> RunLog:
             log = RunLog()
             with session.working_on(Progress(session, log, label).describe):
-                runner.check(arguments, runner.stream(place or workspace.place, arguments, log), log.diagnostics)
+                runner.check(arguments, runner.stream(running, arguments, log), log.diagnostics)
             return log
 
-        proposal = cls(workspace, place or workspace.place, workspace.with_installation(attempt), saved)
+        proposal = cls(workspace, place, workspace.with_installation(attempt), saved)
         proposal.command, proposal._verified_providers = [runner.binary, *arguments], True
         return proposal
 

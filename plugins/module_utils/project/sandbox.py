@@ -9,7 +9,7 @@ from ..cli.runner import Place
 from ..model.backend import Backend
 from ..model.states.state import State
 from ..stores.file import FileStore
-from ..system.files import levels_climbed, link_surroundings, write_atomically
+from ..system.files import VERBATIM, levels_climbed, link_surroundings, write_atomically
 from .backends.workspace_list import LocalWorkspaces
 from .installation import private_data_directory
 from .workspace import Workspace
@@ -30,7 +30,7 @@ class Sandbox:
         edited = workspace.state_blocks.files_without_these()
         for name in {*os.listdir(project), ".terraform", ".terraform.lock.hcl"}:
             if name in edited:
-                (directory / name).write_text(edited[name], "utf-8")
+                (directory / name).write_text(edited[name], "utf-8", VERBATIM)
             elif not name.startswith(("terraform.tfstate", ".terraform.tfstate", "errored.")):
                 os.symlink(project / name, directory / name)
         options = replace(workspace.options, project_path=str(directory))

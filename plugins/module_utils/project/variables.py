@@ -13,9 +13,8 @@ from ..errors import InputError, listed
 from ..model.documents import parse
 from ..model.hcl_syntax import Body, HclSyntaxError, Source
 from ..model.hcl_values import constant_from, read_constant, write_constant
-from ..system.files import read_text
 from ..system.session import Session
-from .configuration import Configuration, Variable
+from .configuration import Configuration, Variable, read_source
 from .options import ProjectOptions
 
 # Linux refuses to start a program with a much longer environment entry.
@@ -98,7 +97,7 @@ class Variables:
 
     @staticmethod
     def _read(path: Path) -> Source:
-        return Source(read_text(path, "The variables file"), str(path))
+        return read_source(path, "The variables file", str(path))
 
     def _readable_path(self, source: Source) -> Path:
         # Terraform accepts a byte-order mark in HCL, but not in JSON.

@@ -146,10 +146,8 @@ class Workspace:
         """Reading through it creates a missing workspace, so ask `exists` first."""
         if self.state_path:
             return self.file_store(self.state_path)
-        place, description = (
-            replace(self.desk, workspace=self.name),
-            f"The state of workspace {self.name} in {self.backend}",
-        )
+        place = replace(self.desk, workspace=self.name)
+        description = f"The state of workspace {self.name} in {self.backend}"
         return BackendStore(self.runner, place, description, self.directory, self.options.lock_arguments, self._cipher)
 
     def file_store(self, path: Path) -> FileStore:

@@ -11,14 +11,16 @@ from ..errors import InputError
 
 MAX_TEXT_BYTES = 64 * 1024 * 1024
 PRIVATE = 0o600
+# The way of decoding and encoding by which any byte comes back as it was.
+VERBATIM = "surrogateescape"
 
 
-def read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str, errors: str = "strict") -> str:
     """A text file that a person saved. `what` names it in errors."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise InputError(f"{what} {path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB.")
-        return path.read_bytes().decode("utf-8-sig")
+        return path.read_bytes().decode("utf-8-sig", errors)
     except UnicodeDecodeError:
         raise InputError(f"{what} {path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

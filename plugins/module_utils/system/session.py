@@ -15,7 +15,7 @@ from typing import Any, Callable, Protocol
 
 from ..errors import StoppedError
 from ..model.redaction import Redactor
-from .files import write_atomically
+from .files import VERBATIM, write_atomically
 
 
 class Audience(Protocol):
@@ -63,7 +63,7 @@ class Session:
 
     def new_file(self, name: str, content: str | bytes = b"") -> Path:
         path = self.directory / f"{os.urandom(4).hex()}-{name}"
-        write_atomically(path, content.encode() if isinstance(content, str) else content)
+        write_atomically(path, content.encode(errors=VERBATIM) if isinstance(content, str) else content)
         return path
 
     def warn(self, warning: str) -> None:

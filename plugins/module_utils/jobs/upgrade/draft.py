@@ -73,9 +73,9 @@ class Draft:
     def _load(self, directory: Path) -> Module:
         if directory not in self._modules:
             configuration = Configuration(directory, lambda: self._with_tofu_files)
-            module = self._modules[directory] = Module(
-                directory, {item.name: item.text for item in configuration.sources}
-            )
+            # Strictly, because these are written back.
+            files = {name: read_text(directory / name, "The file") for name in configuration.file_names}
+            module = self._modules[directory] = Module(directory, files)
             for call in configuration.module_calls():
                 # 0.11 lets a comma follow the value, which then is no constant.
                 source = str(call.constants.get("source") or call.expressions.get("source", "").strip('",'))

@@ -12,7 +12,7 @@ from typing import Callable
 
 from ...cli.failures import CommandError
 from ...cli.runner import Place, TerraformRunner
-from ...system.files import levels_climbed, link_surroundings
+from ...system.files import VERBATIM, levels_climbed, link_surroundings
 from ...system.session import Session
 from ..options import ProjectOptions
 from ..variables import Variables
@@ -50,7 +50,7 @@ class Desks:
             if not _READ_BY_TERRAFORM.search(name) or (with_variables and ".tfvars" in name):
                 os.symlink(project / name, directory / name)
         for name, text in files.items():
-            (directory / name).write_text(text, "utf-8")
+            (directory / name).write_text(text, "utf-8", VERBATIM)
         data_directory = self.session.new_directory("data")
         if record:
             record.write(data_directory)

@@ -12,8 +12,8 @@ from ...model.backend import Backend, write_settings
 from ...model.documents import parse
 from ...model.hcl_syntax import Body, Source
 from ...model.hcl_values import read_constant
-from ...system.files import read_text
 from ...system.session import Session
+from ..configuration import read_source
 from ..options import ProjectOptions
 from .blocks import BackendBlock
 from .memory import Record
@@ -74,7 +74,7 @@ def _lines(settings: Mapping[str, object]) -> str:
 
 
 def _file(options: ProjectOptions, name: str) -> str:
-    source = Source(read_text(options.path(name), "The backend file"), name)
+    source = read_source(options.path(name), "The backend file", name)
     document = parse(source)
     if not isinstance(document, Body):
         return _lines(document)
