@@ -12,7 +12,7 @@ from ansible_collections.plumbline.terraform.plugins.module_utils.stores.config_
 from ansible_collections.plumbline.terraform.plugins.module_utils.system.cluster import Cluster
 from ansible_collections.plumbline.terraform.plugins.module_utils.system.session import Session
 from support.gardener import FINALIZER, HOSTS, Shoot, credentials
-from support.guides import examples
+from support.guides import example_tasks
 from support.molecule import run_scenario
 from support.playbooks import ok, refused, task
 from support.programs import OLD_PROVIDERS, terraform
@@ -320,7 +320,7 @@ def test_the_role_starts_nothing_that_it_could_not_store(ansible, repaired):
 def test_the_guide(ansible, kubernetes):
     files = {**FILES, "imports": f"random_uuid.a {UUIDS[0]}"}
     shoot = Shoot(kubernetes, files, VARIABLES, namespace="shoot--dev--web")
-    tasks = [step for example in examples("gardener.md") for step in example]
+    tasks = example_tasks("gardener.md")
     settings = {"hosts": {"localhost": {**HOSTS["localhost"], "terraform_binary": terraform("1.3")}}}
     ansible.environment["KUBECONFIG"] = str(kubernetes.kubeconfig)
     child, _results = at_a_terminal(ansible, [], play={"pre_tasks": tasks}, **settings)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support.generating import Generators, expr, mode_of
-from support.guides import examples
+from support.guides import example_tasks
 from support.playbooks import ok
 from support.projects import cli
 
@@ -128,7 +128,7 @@ def test_a_cluster_has_the_same_plan_in_both_syntaxes(project, environment):
 def test_the_guide(ansible):
     for name in ("network", "app"):
         (ansible.directory / name).mkdir()
-    steps = [step for example in examples("generating.md") for step in example]
+    steps = example_tasks("generating.md")
     run = ansible.play(
         *steps, arguments=["--diff"], play={"vars": {"aws_access_key": "key-1234", "vault_secret_key": "s-1234"}}
     )

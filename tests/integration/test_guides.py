@@ -2,7 +2,7 @@
 
 import re
 
-from support.guides import examples
+from support.guides import example_tasks
 from support.playbooks import ok
 from support.programs import ROOT
 
@@ -15,11 +15,8 @@ STACK = {
 
 
 def run_guide(ansible, name):
-    block = {"block": [step for example in examples(name) for step in example], "ignore_errors": False}
-    command, _records = ansible.command([], play={"pre_tasks": [block]})
-    finished = ansible.run(*command)
-    assert finished.returncode == 0, finished.stdout
-    return finished.stdout
+    block = {"block": example_tasks(name), "ignore_errors": False}
+    return ansible.as_written([block])
 
 
 def test_running(ansible, project):

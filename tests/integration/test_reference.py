@@ -37,14 +37,6 @@ def example(page, replacements=None):
     return yaml.safe_load(text_of(page, replacements))
 
 
-def run(ansible, tasks, **play):
-    """Unlike `ansible.play`, this leaves each task's own `register` alone and stops at a failure."""
-    command, _records = ansible.command([], play={"pre_tasks": tasks, **play})
-    finished = ansible.run(*command, "-v")
-    assert finished.returncode == 0, finished.stdout
-    return finished.stdout
-
-
 @pytest.fixture
 def infra(project):
     return project(INFRA, "playbooks/infra")
@@ -72,8 +64,7 @@ def test_previews_and_what_filters_make_of_them(ansible, infra):
     changed = task("terraform", project_path="infra", variables={"size": 2}, approved="{{ preview.plan.digest }}")
     preview, *approve_and_check = example("terraform_plan_module")
     summary = example("plan_summary_filter")[0]
-    output = run(
-        ansible,
+    output = ansible.as_written(
         [
             preview,
             *example("plan_markdown_filter"),
@@ -83,6 +74,7 @@ def test_previews_and_what_filters_make_of_them(ansible, infra):
             *example("plan_differences_filter"),
             *approve_and_check,
         ],
+        "-v",
     )
     assert "`terraform_data.x`" in (ansible.directory / "plan.md").read_text()
     assert "terraform_data.x: create with other values than were approved" in output
@@ -188,7 +180,7 @@ def test_upgrading(ansible, environment, project):
     here = {f"/opt/terraform/{release}/terraform": terraform(series) for series, release in releases.items()}
     tasks = example("terraform_upgrade_module", {**here, "/opt/opentofu/1.11.5/tofu": terraform("tofu")})
     defaults = {"plumbline.terraform.terraform_upgrade": {"plugin_paths": [OLD_PROVIDERS, MIRROR]}}
-    run(ansible, tasks, module_defaults=defaults)
+    ansible.as_written(tasks, "-v", module_defaults=defaults)
     assert addresses_in(root / "terraform.tfstate") == ["random_id.first_node"]
     assert identifiers(root / "terraform.tfstate") == before
     assert "registry.opentofu.org/hashicorp/random" in (root / "terraform.tfstate").read_text()

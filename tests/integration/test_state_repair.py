@@ -6,7 +6,8 @@ import stat
 from pathlib import Path
 
 import pytest
-from support.guides import examples
+from support.guides import example_tasks
+from support.old_projects import http_settings
 from support.playbooks import ok, refused, task
 from support.programs import terraform
 from support.projects import Recorder, addresses_in, cli, write_files
@@ -169,7 +170,7 @@ def test_only_the_named_lock_is_released(ansible, project, request, kind, versio
         settings = moto.new_backend()
     else:
         server = request.getfixturevalue("http_server")
-        settings = {name: value for name, value in server.new_backend("s").items() if name != "retry_max"}
+        settings = http_settings(server, "s")
     common = {
         "project_path": project(with_backend(kind, "")),
         "backend_config": settings,
@@ -276,7 +277,7 @@ def test_the_guide(ansible):
         ansible.directory / "infra",
         {"main.tf": resources + 'resource "terraform_data" "route" { for_each = toset(["to internet"]) }'},
     )
-    results = ansible.results(*(step for example in examples("repair.md") for step in example))
+    results = ansible.results(*example_tasks("repair.md"))
     assert all(map(ok, results))
     assert addresses_in(path / "terraform.tfstate") == [
         "terraform_data.cache",

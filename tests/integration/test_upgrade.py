@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from support.guides import examples
+from support.guides import example_tasks
 from support.old_projects import applied, http_settings, identifiers, plan_is_empty, snapshot, upgrade
 from support.playbooks import ok, refused, task
 from support.programs import MIRROR, OLD_PROVIDERS, terraform
@@ -475,11 +475,8 @@ def test_the_guides_examples(ansible, environment, project, tmp_path):
         "tofu": terraform("tofu"),
     }
     defaults = {"plumbline.terraform.terraform_upgrade": {"plugin_paths": [OLD_PROVIDERS, MIRROR]}}
-    tasks = [step for example in examples("upgrading.md") for step in example]
 
-    command, _records = ansible.command([], play={"vars": variables, "module_defaults": defaults, "pre_tasks": tasks})
-    finished = ansible.run(*command)
-    assert finished.returncode == 0, finished.stdout
+    ansible.as_written(example_tasks("upgrading.md"), vars=variables, module_defaults=defaults)
     assert "null_resource.default" in (tmp_path / "playbooks/UPGRADE.md").read_text()
     assert (
         "registry.opentofu.org/hashicorp/null" in (root / "terraform.tfstate.d/staging/terraform.tfstate").read_text()

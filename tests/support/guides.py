@@ -13,3 +13,7 @@ def code_blocks(name, language):
 
 def examples(name):
     return [yaml.safe_load(block) for block in code_blocks(name, "yaml")]
+
+
+def example_tasks(name):
+    return [step for example in examples(name) for step in example]

@@ -22,9 +22,9 @@ def plugin_directory(environment, version):
     return mirror
 
 
-def http_settings(server):
+def http_settings(server, name=None):
     """0.11 knows no retries."""
-    return {name: value for name, value in server.new_backend().items() if name != "retry_max"}
+    return {key: value for key, value in server.new_backend(name).items() if key != "retry_max"}
 
 
 def applied(directory, environment, version, *, backend=None, workspaces=None, arguments=()):

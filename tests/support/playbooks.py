@@ -94,6 +94,13 @@ class Ansible:
             check=False,
         )
 
+    def as_written(self, tasks, *arguments, **play):
+        """Unlike `play`, this leaves each task's own `register` alone and stops at a failure. Returns the output."""
+        command, _records = self.command([], play={"pre_tasks": tasks, **play})
+        finished = self.run(*command, *arguments)
+        assert finished.returncode == 0, finished.stdout
+        return finished.stdout
+
     def results(self, *tasks, **settings):
         return self.play(*tasks, **settings).results
 

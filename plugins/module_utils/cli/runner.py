@@ -12,7 +12,7 @@ from typing import Any, Callable
 from ..errors import InputError, StoppedError
 from ..model.diagnostics import Diagnostic
 from ..model.events import RunLog
-from ..model.providers import DEFAULT_REGISTRIES
+from ..model.providers import OPENTOFU, REGISTRIES
 from ..model.versions import Constraint, Version
 from ..system.process import Finished, run_process
 from ..system.session import Session
@@ -44,12 +44,12 @@ class TerraformRunner:
 
     @property
     def is_opentofu(self) -> bool:
-        return self.product == "OpenTofu"
+        return self.product == OPENTOFU
 
     @property
     def registry(self) -> str:
         """Where a provider whose source names no host comes from."""
-        return DEFAULT_REGISTRIES[self.is_opentofu]
+        return REGISTRIES[self.product]
 
     @property
     def evaluates_variables_early(self) -> bool:

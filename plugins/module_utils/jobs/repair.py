@@ -77,7 +77,7 @@ def _restore(workspace: Workspace, path: Path, *, force: bool) -> dict[str, Any]
         raise RefusedError(f"{path} belongs to another workspace or backend. Name that one, or set force: true.")
     wanted, stored = _read_source(workspace, path), _read_even_if_damaged(workspace)
     same = stored.exists and wanted.content == stored.content
-    if not same and (stored.has_resources or stored.outputs):
+    if not same and not stored.is_blank:
         if not force:
             _refuse_foreign(path, wanted, stored, is_rescue=is_rescue)
         # A backend takes only its own lineage, unless its guard against a concurrent write is turned off too.

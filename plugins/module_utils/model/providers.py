@@ -12,8 +12,10 @@ from .hcl_syntax import Attribute, Body
 from .hcl_values import constant_from, read_constant
 from .versions import Constraint, Version
 
-# Which of them a source without a host means depends on the binary.
-DEFAULT_REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
+TERRAFORM, OPENTOFU = "Terraform", "OpenTofu"
+# Where each takes a provider from whose source names no host.
+REGISTRIES = {TERRAFORM: "registry.terraform.io", OPENTOFU: "registry.opentofu.org"}
+DEFAULT_REGISTRIES = tuple(REGISTRIES.values())
 _SOURCE = re.compile(r"([\w.:-]+/)?[\w-]+/[\w-]+", re.ASCII)
 
 

@@ -82,11 +82,14 @@ class ProjectOptions:
     def selection_file(self) -> Path:
         return self.data_directory / "environment"
 
+    @property
+    def private_path(self) -> Path:
+        """Where tasks in this project leave notes and locks for each other. It may not exist yet."""
+        return self.data_directory / "plumbline"
+
     def private_directory(self) -> Path:
-        """Where tasks in this project leave notes and locks for each other."""
-        path = self.data_directory / "plumbline"
-        path.mkdir(parents=True, exist_ok=True)
-        return path
+        self.private_path.mkdir(parents=True, exist_ok=True)
+        return self.private_path
 
     def workspace_name(self, *, follow_selection: bool) -> str:
         name = self.workspace or os.environ.get("TF_WORKSPACE") or (self.selected_workspace if follow_selection else "")

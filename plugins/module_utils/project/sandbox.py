@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..cli.runner import Place
 from ..model.backend import Backend
+from ..model.lock_file import LOCK_FILE
 from ..model.states.state import State
 from ..stores.file import FileStore
 from ..system.files import VERBATIM, levels_climbed, link_surroundings, write_atomically
@@ -28,7 +29,7 @@ class Sandbox:
         session, project = workspace.session, workspace.directory
         directory = link_surroundings(project, session.new_directory("sandbox"), _levels_needed(workspace))
         edited = workspace.state_blocks.files_without_these()
-        for name in {*os.listdir(project), ".terraform", ".terraform.lock.hcl"}:
+        for name in {*os.listdir(project), ".terraform", LOCK_FILE}:
             if name in edited:
                 (directory / name).write_text(edited[name], "utf-8", VERBATIM)
             elif not name.startswith(("terraform.tfstate", ".terraform.tfstate", "errored.")):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from ..errors import RefusedError
+from ..model.lock_file import LOCK_FILE
 from ..model.states.state import UPGRADE_HINT
 from .options import ProjectOptions
 
@@ -12,14 +13,12 @@ UNFINISHED_UPGRADE = "unfinished-upgrade.json"
 
 
 def refuse_unless_upgraded(options: ProjectOptions) -> None:
-    if (options.data_directory / "plumbline" / UNFINISHED_UPGRADE).exists():
+    if (options.private_path / UNFINISHED_UPGRADE).exists():
         raise RefusedError(
             f"An upgrade of {options.directory} was interrupted while it wrote, so its files and state may disagree. "
             "Run terraform_upgrade again to finish it."
         )
     # Only 0.11 and 0.12 write these, and every later version that has providers writes the lock file.
-    old_locks = (
-        () if options.path(".terraform.lock.hcl").exists() else options.data_directory.glob("plugins/*/lock.json")
-    )
+    old_locks = () if options.path(LOCK_FILE).exists() else options.data_directory.glob("plugins/*/lock.json")
     if any(json.loads(path.read_bytes()) for path in old_locks):
         raise RefusedError(f"{options.directory} was initialised by Terraform 0.12 or earlier. {UPGRADE_HINT}")

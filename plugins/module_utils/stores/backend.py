@@ -37,7 +37,7 @@ class BackendStore(StateStore):
     def read(self) -> State:
         state = State.parse(self._runner.output(self._place, "state", "pull"), self.description)
         # Some versions print a blank state, with no lineage, for one that was never written.
-        return replace(state, reprinted=True) if state.lineage or state.has_resources or state.outputs else State()
+        return replace(state, reprinted=True) if state.lineage or not state.is_blank else State()
 
     def _replace(self, new: State, expected: State) -> None:
         # Terraform checks, under the lock, that the lineage is the same and that the serial has moved forward.
@@ -58,5 +58,5 @@ class BackendStore(StateStore):
     def _differs_from(self, expected: State) -> bool:
         stored = self.read()
         if not expected.exists:
-            return stored.has_resources or bool(stored.outputs)
+            return not stored.is_blank
         return (stored.lineage, stored.serial) != (expected.lineage, expected.serial)

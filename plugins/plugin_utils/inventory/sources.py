@@ -147,4 +147,4 @@ def _missing(description: str) -> InputError:
 
 def _was_applied(state: State) -> bool:
     """Some backends store a blank state for any name that is asked for. One that was destroyed has a later serial."""
-    return state.has_resources or bool(state.outputs) or state.serial > 1
+    return not state.is_blank or state.serial > 1

@@ -45,7 +45,7 @@ class Inputs:
             outputs: Mapping[str, Any] = source.result["outputs"]
             return dict(outputs.get(reference.output, {}))
         state = self.stored_state(reference.unit)
-        if reference.output not in state.outputs and not (destroying and (state.outputs or state.has_resources)):
+        if reference.output not in state.outputs and (not destroying or state.is_blank):
             raise InputError(f"Its input {reference} has no value. Apply the unit {reference.unit} first.")
         return state.outputs.get(reference.output, {})
 

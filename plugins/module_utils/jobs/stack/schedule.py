@@ -68,7 +68,7 @@ class Schedule:
             raise NotYetKnownError(unit.reason_to_defer)
         # With nothing to destroy, a unit needs no inputs, whose units may be long gone.
         state = self._inputs.stored_state(unit.name) if unit.is_absent else None
-        is_empty = state is not None and not (state.has_resources or state.outputs)
+        is_empty = state is not None and state.is_blank
         values = {} if is_empty else self._inputs.values_for(unit)
         workspace = unit.workspace.varied(variables={**unit.workspace.options.variables, **values})
         deployment = Deployment(workspace, unit.params, unit.name)

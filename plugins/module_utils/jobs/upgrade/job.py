@@ -24,7 +24,7 @@ from . import follow_up
 from .draft import Draft, FileChange, unified_diff
 from .journal import Journal
 from .request import Request
-from .states import States, is_blank
+from .states import States
 from .survey import Reading, common_standing, is_at_target, read_with_target, survey
 from .walk import Walk
 from .writing import finish, refuse_if_moved, refuse_unless_same, refuse_unless_writable, resumable, write_states
@@ -88,7 +88,7 @@ class _Upgrade:
         stored = journal.stored(reading.states, self._target) if journal else []
         if journal and len(stored) == len(journal.serials):
             return self._resume(journal)
-        arrived = {name: reading.states[name] for name in stored if not is_blank(reading.states[name])}
+        arrived = {name: reading.states[name] for name in stored if not reading.states[name].is_blank}
         return self._upgrade(reading.without(stored), arrived)
 
     def _resume(self, journal: Journal) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class _Upgrade:
             reading = Reading.take(self._access, route.first, self._draft.root, {}, leaving_out=[*arrived])
         try:
             walk.run(
-                {name: state for name, state in reading.states.items() if not is_blank(state)},
+                {name: state for name, state in reading.states.items() if not state.is_blank},
                 arrived,
                 is_resumed=Journal.read(self._options) is not None,
             )
@@ -122,7 +122,7 @@ class _Upgrade:
         files, report = self._draft.changes(), walk.report
         report.todo += follow_up.about_files(self._options, files)
         report.todo += follow_up.about_interface(report, reading.states, walk.states)
-        blank = [name for name, state in reading.states.items() if is_blank(state) and not reading.is_remote]
+        blank = [name for name, state in reading.states.items() if state.is_blank and not reading.is_remote]
         new = {**walk.states, **{name: blank_successor(reading.states[name], self._target.version) for name in blank}}
         # In this order: if the walked states are still there afterwards, the target has seen those very states.
         final = self._read_unless_misnamed()

@@ -18,7 +18,6 @@ from ...project.options import ProjectOptions
 from ...project.upgrade_signs import UNFINISHED_UPGRADE
 from ...system.files import write_atomically
 from .draft import FileChange
-from .states import is_blank
 
 FORMAT = 1
 _ARRIVAL = "upgraded-1"
@@ -34,7 +33,7 @@ class Journal:
 
     @classmethod
     def read(cls, options: ProjectOptions) -> Journal | None:
-        path = _path(options, UNFINISHED_UPGRADE)
+        path = options.private_path / UNFINISHED_UPGRADE
         if not path.exists():
             return None
         document = json.loads(path.read_bytes())
@@ -68,7 +67,7 @@ class Journal:
         """The workspaces whose new state has arrived. A state that is only renamed, or was applied since, has not."""
 
         def has_new_format(state: State) -> bool:
-            return is_blank(state) or Standing.of(state).generation >= min(generation(target.version), V13)
+            return state.is_blank or Standing.of(state).generation >= min(generation(target.version), V13)
 
         written = [name for name, serial in self.serials.items() if name in states and states[name].serial > serial]
         stored = [name for name in written if has_new_format(states[name])]
@@ -78,7 +77,7 @@ class Journal:
 
     @staticmethod
     def discard(options: ProjectOptions) -> None:
-        _path(options, UNFINISHED_UPGRADE).unlink(missing_ok=True)
+        (options.private_path / UNFINISHED_UPGRADE).unlink(missing_ok=True)
 
 
 def note_arrival(options: ProjectOptions, target: str, lineages: list[str]) -> None:
@@ -87,13 +86,9 @@ def note_arrival(options: ProjectOptions, target: str, lineages: list[str]) -> N
 
 
 def has_arrived(options: ProjectOptions, target: str, lineages: list[str]) -> bool:
-    path = _path(options, _ARRIVAL)
+    path = options.private_path / _ARRIVAL
     return path.exists() and path.read_bytes() == _arrival(target, lineages)
 
 
 def _arrival(target: str, lineages: list[str]) -> bytes:
     return json.dumps([target, sorted(lineages)]).encode()
-
-
-def _path(options: ProjectOptions, name: str) -> Path:
-    return options.data_directory / "plumbline" / name

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...cli.runner import TerraformRunner
 from ...model.lock_file import bare_entries, read_entries, without_entries
-from ...model.providers import DEFAULT_REGISTRIES, allows, full_address, short_source
+from ...model.providers import DEFAULT_REGISTRIES, REGISTRIES, TERRAFORM, allows, full_address, short_source
 from ...model.upgrade.requirements import Requirement, requirements
 from ...model.upgrade.route import MODERN, V11, V13, generation
 from ...model.versions import Version
@@ -76,7 +76,7 @@ class Providers:
         """Write the versions in use into the lock file, under the runner's own registry. `init` adds the checksums."""
         registry, sources, entries = runner.registry, self.sources(), read_entries(self._draft.lock)
         named = {source.lower() for source in sources.values()}
-        foreign = [item for item in entries if runner.is_opentofu and item.address.startswith(DEFAULT_REGISTRIES[0])]
+        foreign = [item for item in entries if runner.is_opentofu and item.address.startswith(REGISTRIES[TERRAFORM])]
         foreign = [item for item in foreign if item.address not in named]
         pins = {full_address(item.address.partition("/")[2], registry): item.version for item in foreign}
         if not entries:

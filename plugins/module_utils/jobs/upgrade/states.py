@@ -10,7 +10,6 @@ from typing import Any
 from ...cli.runner import TerraformRunner
 from ...errors import InputError, RefusedError
 from ...model.backend import Backend
-from ...model.states.state import State
 from ...model.upgrade.syntax import modernise_backend_config
 from ...project.backends.blocks import StateBlocks
 from ...project.backends.choice import BackendChooser
@@ -41,9 +40,10 @@ class States:
         self._project = project = Workspace(session, options, runner=target)
         self._previous = self._inherited_backend(project.chooser)
         if self._previous and (block := project.state_blocks.backend):
-            written = {name.removeprefix("block ") for name in block.settings}
             given = {name: value for name, value in self._previous.config.items() if value not in (None, [], {})}
-            options = replace(options, backend_config={name: given[name] for name in given if name not in written})
+            options = replace(
+                options, backend_config={name: given[name] for name in given if name not in block.settings}
+            )
         self.options = replace(options, init_reconfigure=bool(project.chooser.previous))
 
     def open(
@@ -113,7 +113,3 @@ class States:
             f"The backend in the files of {self._project.directory} is not the one it was initialised for. "
             "Finish that move with `terraform init` on the project's present version, then upgrade."
         )
-
-
-def is_blank(state: State) -> bool:
-    return not (state.has_resources or state.outputs)

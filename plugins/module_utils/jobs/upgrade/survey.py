@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from ...cli.failures import CommandError
 from ...cli.runner import TerraformRunner
 from ...errors import RefusedError
+from ...model.providers import OPENTOFU
 from ...model.states.state import State
 from ...model.upgrade.modules import Module
 from ...model.upgrade.requirements import admit_version
-from ...model.upgrade.route import MODERN, OPENTOFU, V11, V13, Standing, generation
+from ...model.upgrade.route import MODERN, V11, V13, Standing, generation
 from ...model.upgrade.syntax import modernise
 from ...model.versions import Version
 from ...project.backends.memory import Record
@@ -21,7 +22,7 @@ from ...project.workspace import Workspace
 from .draft import Draft
 from .journal import has_arrived
 from .request import Request
-from .states import States, is_blank
+from .states import States
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Reading:
 
     @property
     def lineages(self) -> list[str]:
-        return [state.lineage for state in self.states.values() if not is_blank(state)]
+        return [state.lineage for state in self.states.values() if not state.is_blank]
 
     @property
     def is_remote(self) -> bool:
@@ -55,7 +56,7 @@ class Reading:
 
     @property
     def standings(self) -> dict[str, Standing]:
-        return {name: Standing.of(state) for name, state in self.states.items() if not is_blank(state)}
+        return {name: Standing.of(state) for name, state in self.states.items() if not state.is_blank}
 
     def without(self, names: Sequence[str]) -> Reading:
         return replace(self, states={name: state for name, state in self.states.items() if name not in names})

@@ -20,7 +20,6 @@ from .draft import Draft, FileChange
 from .journal import Journal, note_arrival
 from .providers import Providers
 from .request import Request
-from .states import is_blank
 from .survey import Reading
 
 RESUME_HINT = "Run the task again, and it finishes the upgrade. Until then, run nothing else on this project."
@@ -29,7 +28,7 @@ RESUME_HINT = "Run the task again, and it finishes the upgrade. Until then, run 
 def refuse_if_moved(walked: Reading) -> None:
     for name, state in walked.states.items():
         store = walked.workspaces[name].store
-        if not is_blank(state) and store.read().document != state.document:
+        if not state.is_blank and store.read().document != state.document:
             raise store.conflict()
 
 
@@ -39,7 +38,7 @@ def refuse_unless_same(walked: Reading, final: Reading, arrived: Collection[str]
         raise RefusedError("The list of workspaces changed while this task ran, so nothing was written. Run it again.")
     for name in walked.workspaces.keys() - {*arrived}:
         old, new = (reading.states.get(name, State()) for reading in (walked, final))
-        if is_blank(old) != is_blank(new) or (not is_blank(old) and old.lineage != new.lineage):
+        if old.is_blank != new.is_blank or (not old.is_blank and old.lineage != new.lineage):
             raise RefusedError(
                 f"{final.runner} finds another state in workspace {name} than {walked.runner} does, so nothing was "
                 "written. Check target_backend_config."

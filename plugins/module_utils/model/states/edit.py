@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import InputError, PlumblineError
 from ..addresses import Address
-from ..providers import DEFAULT_REGISTRIES, full_address, is_source, possible_addresses
+from ..providers import REGISTRIES, TERRAFORM, full_address, is_source, possible_addresses
 from .index import StateIndex
 from .moves import Move, carry_out
 from .state import PROVIDER_ADDRESS, State, provider_source
@@ -36,7 +36,7 @@ class StateEdit:
         self._removes = [Address.parse(text.strip()) for text in removes]
         self._providers = [(_source(old), _source(new)) for old, new in replace_providers]
 
-    def apply(self, state: State, registry: str = DEFAULT_REGISTRIES[0]) -> Edited:
+    def apply(self, state: State, registry: str = REGISTRIES[TERRAFORM]) -> Edited:
         """`registry` completes a new provider source that names no host."""
         edited = self._apply_once(state, registry)
         if edited.state is not state and not self._is_settled(edited.state, registry):

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...errors import InputError
 from ..addresses import Step
+from ..providers import OPENTOFU, REGISTRIES, TERRAFORM
 from ..redaction import marked_parts, mask_marked
 from ..versions import Version
 from .marks import mark, without_types
@@ -141,13 +142,7 @@ class State:
     def product(self) -> str | None:
         """Which of the two wrote it, going by the registry that its providers came from. Their versions overlap."""
         hosts = {instance.provider.partition("/")[0] for instance in self.instances()}
-        return (
-            "OpenTofu"
-            if "registry.opentofu.org" in hosts
-            else "Terraform"
-            if "registry.terraform.io" in hosts
-            else None
-        )
+        return next((product for product in (OPENTOFU, TERRAFORM) if REGISTRIES[product] in hosts), None)
 
     @property
     def resources(self) -> list[Any]:
@@ -171,6 +166,10 @@ class State:
     @property
     def has_resources(self) -> bool:
         return any(self.instances())
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.has_resources or self.outputs)
 
     @property
     def outputs(self) -> dict[str, dict[str, Any]]:
@@ -209,7 +208,7 @@ class State:
 def provider_source(address: str) -> str:
     """From the address of a provider's configuration. Terraform itself files those from before 0.13 under `-`."""
     match = PROVIDER_ADDRESS.search(address)
-    return (match["source"] or f"registry.terraform.io/-/{match['legacy']}") if match else address
+    return (match["source"] or f"{REGISTRIES[TERRAFORM]}/-/{match['legacy']}") if match else address
 
 
 def output_result(output: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from ...errors import InputError, RefusedError
+from ..providers import OPENTOFU, REGISTRIES, TERRAFORM
 from ..states.state import CURRENT_FORMAT, State
 from ..versions import Version
 
-TERRAFORM, OPENTOFU = "Terraform", "OpenTofu"
 # The language and the state changed in 0.12 and in 0.13. From 0.14 on, every version reads what another wrote.
 V11, V12, V13, MODERN = 11, 12, 13, 14
 _TARGET = re.compile(r"(?:(?P<product>terraform|opentofu|tofu)[\s:@=-]*)?(?P<version>v?\d.*)?", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Standing:
     @classmethod
     def of(cls, state: State) -> Standing:
         providers = " ".join(resource.get("provider", "") for resource in state.document.get("resources") or ())
-        product = OPENTOFU if "registry.opentofu.org/" in providers else TERRAFORM
+        product = OPENTOFU if f"{REGISTRIES[OPENTOFU]}/" in providers else TERRAFORM
         # Only 0.11 prints format 3, and it prints the writer's version as it found it.
         if not state.reprinted or state.format < CURRENT_FORMAT:
             version = Version.parse(state.document.get("terraform_version") or "0")

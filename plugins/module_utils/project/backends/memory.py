@@ -59,7 +59,7 @@ class BackendMemory:
 
     def __init__(self, options: ProjectOptions) -> None:
         self._data_directory = options.data_directory
-        self._directory = options.data_directory / "plumbline" / "backends-1"
+        self._directory = options.private_path / "backends-1"
         self._seal = Seal()
 
     def key(self, *inputs: Any) -> str:
